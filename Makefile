@@ -4,6 +4,8 @@ BIN := $(VENV)/bin
 INSTALL := $(BIN)/uv pip install --python $(BIN)/python --reinstall-package ctprep
 TINY := google/bert_uncased_L-2_H-128_A-2
 export PYO3_PYTHON := $(BIN)/python
+# Without bytecode on disk, every import of TensorFlow takes ten seconds longer.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test lint bench programs
 
@@ -33,6 +35,7 @@ lint:
 
 bench: $(BIN)/uv programs
 	$(INSTALL) ".[train]" --group bench
+	$(INSTALL) --target $(VENV)/tokenizers-1 --no-deps "tokenizers>=1,<2"
 	$(BIN)/python benches/compare.py $(OPTIONS)
 
 $(BIN)/uv:

@@ -1,50 +1,67 @@
-"""ctprep beside its rivals, in one run and on the same input: `make bench`.
+"""ctprep beside its rivals, on the same input and the same core: `make bench`.
 
-The commands get a generated archive. The functions of texts get that too, or the real posts of
-each `--posts` file. Times are CPU time unless a row says wall.
+Each group is measured in a process of its own, ours beside theirs, and stored. The table and the
+chart show all that is stored, so `--only` measures one group again.
 """
 
+import importlib
+import json
+import multiprocessing
 import os
-import sys
 import tempfile
-from functools import partial
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import click
 
-import compare_text
-import ctprep
-from compare_commands import Commands
-from timing import HEADER
+from inputs import Inputs
+from results import Row, chart, table
 
-GROUPS = ("gzip", "formats", "instances", "text", "threads", "small")
+# Each group is a function of that name in this module.
+GROUPS = {
+    "archives": "compare_corpus",
+    "formats": "compare_corpus",
+    "texts": "compare_text",
+    "instances": "compare_instances",
+    "pretraining": "compare_pretraining",
+    "classifiers": "compare_classifiers",
+    "threads": "compare_running",
+    "small_jobs": "compare_running",
+}
+
+
+def measure(group: str, inputs: Inputs) -> list[Row]:
+    if group != "threads":
+        # Every library sizes its pool of threads by this.
+        os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])
+    rows = []
+    for row in getattr(importlib.import_module(GROUPS[group]), group)(inputs):
+        click.echo(str(row), err=True)
+        rows.append(row)
+    return rows
 
 
 @click.command(context_settings={"show_default": True})
-@click.option("--tweets", default=400_000, help="The size of the generated archive; 6 KB each.")
+@click.option("--tweets", default=1_200_000, help="The size of the generated archive; 6 KB each.")
 @click.option("--archive", type=Path, help="A folder of real v1.1 gzip files to time as well.")
-@click.option("--posts", multiple=True, metavar="NAME=FILE", help="Real posts. Repeatable.")
-@click.option("--only", multiple=True, type=click.Choice(GROUPS), help="Repeatable.")
-def main(tweets: int, archive: Path | None, posts: tuple[str, ...], only: tuple[str, ...]) -> None:
-    # PyTorch's GPU compiler and TensorFlow each bring an LLVM, and the two abort in one process.
-    sys.modules["triton"] = None
-    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
-    with tempfile.TemporaryDirectory() as folder:
-        commands = Commands(Path(folder), tweets)
-        parts = [(name, getattr(commands, name)) for name in GROUPS if name != "text"]
-        if archive:
-            parts.insert(
-                1, ("gzip", partial(commands.gzip, sorted(archive.iterdir()), "real gzip"))
-            )
-        sources = dict(named.split("=", 1) for named in posts) or {"made-up posts": commands.raw[0]}
-        for name, path in sources.items():
-            texts = [text for batch in ctprep.read_posts(path) for text in batch.texts]
-            for part in ("normalising", "deduplicating", "tokenising", "one_call"):
-                parts.append(("text", partial(getattr(compare_text, part), name, texts)))
-        click.echo(HEADER)
-        for group, rows in parts:
-            for row in rows() if group in (only or GROUPS) else ():
-                click.echo(str(row))
+@click.option("--posts", multiple=True, type=Path, help="Real posts, in any shape. Repeatable.")
+@click.option("--only", multiple=True, type=click.Choice(list(GROUPS)), help="Repeatable.")
+@click.option("-o", "--output", type=Path, default="runs/bench")
+def main(
+    tweets: int, archive: Path | None, posts: tuple[Path, ...], only: tuple[str, ...], output: Path
+) -> None:
+    output.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=output) as scratch:
+        inputs = Inputs(Path(scratch).resolve(), tweets, archive, posts)
+        for group in only or GROUPS:
+            with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+                rows = process.submit(measure, group, inputs).result()
+            (output / f"{group}.json").write_text(json.dumps(rows))
+    stored = [path for group in GROUPS if (path := output / f"{group}.json").exists()]
+    rows = [Row(*row) for path in stored for row in json.loads(path.read_text())]
+    click.echo(table(rows))
+    if len(stored) == len(GROUPS):
+        chart(rows, output / "speed.png")
 
 
 if __name__ == "__main__":

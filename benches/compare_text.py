@@ -1,7 +1,11 @@
 """The functions of texts beside their rivals. No text occurs twice, except for deduplicating."""
 
-import timeit
-from collections.abc import Iterator
+import json
+import subprocess
+import sys
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -11,84 +15,131 @@ import ctprep
 import rivals
 from ctprep.hub import model_file
 from ctprep.options import DEFAULTS
-from timing import Row, best, call
+from inputs import Inputs
+from results import Row
+from timing import CTPREP, REPEATS, best, call, command, least, rust
 
 # What the slowest rivals get. Their time is scaled by the number of characters.
 SAMPLE = 8000
+MANY = 50_000
 
 
-def _agreement(ours: list[object], theirs: list[object]) -> str:
+def texts(inputs: Inputs) -> Iterator[Row]:
+    kinds = inputs.texts()
+    for compare in (_normalising, _splitting, _deduplicating, _tokenising):
+        for kind, posts in kinds.items():
+            yield from compare(kind, posts, inputs.scratch)
+
+
+def _stored(texts: list[str], path: Path) -> Path:
+    path.write_text(json.dumps(texts))
+    return path
+
+
+def _ours(function: Callable[..., Any], job: str, texts: list[str], scratch: Path) -> dict:
+    # Python keeps a string's UTF-8 form once it is asked for, so each try gets new strings.
+    def on_a_list() -> float:
+        copies = json.loads(path.read_text())
+        return call(lambda: function(copies))[0]
+
+    column, path = pa.array(texts), _stored(texts, scratch / "texts.json")
+    return {
+        "Python": least(on_a_list),
+        "Arrow": best(lambda: function(column))[0],
+        "Rust": least(lambda: rust(job, path)),
+    }
+
+
+def _agreement(ours: list[Any], theirs: list[Any]) -> str:
     return f"{sum(a == b for a, b in zip(ours, theirs, strict=False)) / len(theirs):.1%} equal"
 
 
-def _scale(texts: list[str]) -> float:
-    return sum(map(len, texts)) / sum(map(len, texts[:SAMPLE]))
+def _on_a_sample(rival: Callable[[list[str]], list[Any]], texts: list[str]) -> tuple[float, Any]:
+    seconds, results = call(lambda: rival(texts[:SAMPLE]))
+    return seconds * sum(map(len, texts)) / sum(map(len, texts[:SAMPLE])), results
 
 
-def normalising(name: str, posts: list[str]) -> Iterator[Row]:
+def _normalising(kind: str, posts: list[str], scratch: Path) -> Iterator[Row]:
     texts = list(dict.fromkeys(posts))
-    seconds, expected = call(lambda: list(map(rivals.normalize, texts[:SAMPLE])))
+    seconds, expected = _on_a_sample(lambda some: list(map(rivals.normalize, some)), texts)
+    ours = _ours(ctprep.normalize, "normalize", texts, scratch)
+    if len(texts) >= MANY:
+        lines = scratch / "lines.txt"
+        lines.write_text("".join(text.replace("\n", " ") + "\n" for text in texts))
+
+        def as_a_filter() -> float:
+            with lines.open() as file:
+                return command([*CTPREP, "normalize"], stdin=file).cpu
+
+        ours["CLI"] = least(as_a_filter)
     shown = _agreement(ctprep.normalize(texts), expected)
-    for kind, column in (("list", texts), ("Arrow", pa.array(texts))):
-        own, _ = best(lambda: ctprep.normalize(column, threads=1))
-        yield Row(
-            f"`normalize`, {name}, {kind}", own, "Python, `emoji`", seconds * _scale(texts), shown
-        )
+    yield Row("`normalize`", f"{len(texts):,} {kind}", "Python, `emoji`", seconds, ours, shown, 100)
 
-    texts, split = ctprep.normalize(texts), rivals.sentencizer()
-    seconds, expected = call(lambda: split(texts[:SAMPLE]))
+
+def _splitting(kind: str, posts: list[str], scratch: Path) -> Iterator[Row]:
+    texts = list(dict.fromkeys(ctprep.normalize(posts)))
+    seconds, expected = _on_a_sample(rivals.sentencizer(), texts)
+    ours = _ours(ctprep.split_sentences, "split", texts, scratch)
     shown = _agreement(ctprep.split_sentences(texts), expected)
-    for kind, column in (("list", texts), ("Arrow", pa.array(texts))):
-        own, _ = best(lambda: ctprep.split_sentences(column, threads=1))
+    yield Row("`split_sentences`", f"{len(texts):,} {kind}", "spaCy", seconds, ours, shown, 100)
+
+
+def _deduplicating(kind: str, posts: list[str], scratch: Path) -> Iterator[Row]:
+    for rival, function, texts, target in (
+        ("rensa", rivals.with_rensa, posts[:MANY], 2),
+        ("datasketch", rivals.with_datasketch, posts[:SAMPLE], 30),
+    ):
+        seconds, _ = best(lambda: function(texts))
+        ours = _ours(ctprep.find_duplicates, "deduplicate", texts, scratch)
+        about = f"{len(texts):,} {kind}"
         yield Row(
-            f"`split_sentences`, {name}, {kind}", own, "spaCy", seconds * _scale(texts), shown
+            "`find_duplicates`", about, rival, seconds, ours, _accuracy(function, texts), target
         )
 
 
-def deduplicating(name: str, posts: list[str]) -> Iterator[Row]:
-    for rival, function, texts in (
-        ("rensa", rivals.with_rensa, posts[: 5 * SAMPLE]),
-        ("datasketch", rivals.with_datasketch, posts[:SAMPLE]),
-    ):
-        own, kept = best(lambda: ctprep.deduplicate(texts, threads=1))
-        seconds, theirs = call(lambda: function(texts))
-        shown = f"{len(texts) - len(kept):,} / {len(texts) - len(theirs):,} dropped"
-        yield Row(f"`deduplicate`, {name}", own, rival, seconds, shown)
+def _accuracy(rival: Callable[[list[str]], list[int]], texts: list[str]) -> str:
+    """Against an exhaustive pass, on bare words so that all three compare the same sets."""
+    words = ([word for word in rivals.words(text) if word.isascii()] for text in texts)
+    bare = [" ".join(own) for own in words if len(own) >= 5]
+    everything = set(range(len(bare)))
+    true = everything - set(rivals.exhaustively(bare))
+    ours = {n for n, found in enumerate(ctprep.find_duplicates(bare)) if found is not None}
+    theirs = everything - set(rival(bare))
+    found = f"{len(ours & true):,} / {len(theirs & true):,} of {len(true):,}"
+    return f"{found}; {len(ours - true)} / {len(theirs - true)} others"
 
 
-def tokenising(name: str, posts: list[str]) -> Iterator[Row]:
-    """Both warm their caches on one half of the texts, and are timed once on the other."""
+def _tokenising(kind: str, posts: list[str], scratch: Path) -> Iterator[Row]:
+    """All warm their caches on one half of the texts, and are timed once on the other."""
     texts = list(dict.fromkeys(ctprep.normalize(posts)))
     warm, timed = texts[::2], texts[1::2]
-    path, column = (
-        str(model_file(DEFAULTS["instances"]["vocab"], "tokenizer.json")),
-        pa.array(timed),
-    )
-    trials = []
-    for _ in range(3):
-        ours, theirs = ctprep.Tokenizer(), tokie.Tokenizer.from_json(path)
-        ours.encode(warm, threads=1)
-        theirs.encode_batch_flat(warm, add_special_tokens=False)
-        own, ids = call(lambda: ours.encode(column, threads=1))
-        seconds, (flat, lengths) = call(
-            lambda: theirs.encode_batch_flat(timed, add_special_tokens=False)
-        )
-        trials.append((own, seconds))
-    expected = [row.tolist() for row in np.split(flat, np.cumsum(lengths, dtype=int)[:-1])]
-    own, seconds = map(min, zip(*trials, strict=True))
-    yield Row(
-        f"WordPiece, {name}, Arrow",
-        own,
-        "tokie, flat",
-        seconds,
-        _agreement(ids.to_pylist(), expected),
-    )
+    model = str(model_file(DEFAULTS["instances"]["vocab"], "tokenizer.json"))
+    paths = _stored(warm, scratch / "warm.json"), _stored(timed, scratch / "timed.json")
 
+    def own(convert: Callable[[list[str]], Any]) -> float:
+        tokenizer, column = ctprep.Tokenizer(), convert(json.loads(paths[1].read_text()))
+        tokenizer.encode(warm)
+        return call(lambda: tokenizer.encode(column))[0]
 
-def one_call(name: str, posts: list[str]) -> Iterator[Row]:
-    texts = posts[:1000]
-    own, seconds = (
-        min(timeit.repeat(lambda: list(map(function, texts)), number=1, repeat=3)) / len(texts)
-        for function in (lambda text: ctprep.normalize([text]), rivals.normalize)
+    def by_tokie() -> tuple[float, list[list[int]]]:
+        encode = tokie.Tokenizer.from_json(model).encode_batch_flat
+        encode(warm, add_special_tokens=False)
+        seconds, (flat, lengths) = call(lambda: encode(timed, add_special_tokens=False))
+        return seconds, [row.tolist() for row in np.split(flat, np.cumsum(lengths, dtype=int)[:-1])]
+
+    def by_tokenizers() -> tuple[float, list[list[int]]]:
+        script = Path(__file__).with_name("tokenizers_one.py")
+        return tuple(json.loads(subprocess.check_output([sys.executable, script, model, *paths])))
+
+    ours = {
+        "Arrow": least(lambda: own(pa.array)),
+        "Python": least(lambda: own(list)),
+        "Rust": least(lambda: rust("encode", paths[1], paths[0], model)),
+    }
+    (seconds, expected), rival = min(
+        (function(), rival)
+        for function, rival in ((by_tokie, "tokie"), (by_tokenizers, "tokenizers 1"))
+        for _ in range(REPEATS)
     )
-    yield Row(f"`normalize`, one of the {name}", own, "Python, `emoji`", seconds, "")
+    shown = _agreement(ctprep.Tokenizer().encode(timed), expected)
+    yield Row("WordPiece", f"{len(timed):,} {kind}", rival, seconds, ours, shown, 2)

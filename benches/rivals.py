@@ -3,6 +3,7 @@
 import html
 import re
 import unicodedata
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from itertools import pairwise
 from typing import Any
@@ -49,9 +50,13 @@ _UNSAID, _WORD = (
 )
 
 
+def words(text: str) -> list[str]:
+    return _WORD.findall(_UNSAID.sub(" ", text.lower()))
+
+
 def shingles(text: str) -> set[str]:
-    words = _WORD.findall(_UNSAID.sub(" ", text.lower()))
-    return set(map(" ".join, pairwise(words))) or set(words) or {""}
+    own = words(text)
+    return set(map(" ".join, pairwise(own))) or set(own) or {""}
 
 
 def _survivors(sets: list[set[str]], hashes: Iterable[Any], index: Any) -> list[int]:
@@ -63,6 +68,28 @@ def _survivors(sets: list[set[str]], hashes: Iterable[Any], index: Any) -> list[
             index.insert(number, signature)
             kept.append(number)
     return kept
+
+
+class _EveryCandidate:
+    """An index that misses nothing: similar sets share one of their rarest members."""
+
+    def __init__(self) -> None:
+        self._holders = defaultdict(list)
+
+    def query(self, rarest: list[str]) -> set[int]:
+        return {number for shingle in rarest for number in self._holders[shingle]}
+
+    def insert(self, number: int, rarest: list[str]) -> None:
+        for shingle in rarest:
+            self._holders[shingle].append(number)
+
+
+def exhaustively(texts: Iterable[str]) -> list[int]:
+    sets = list(map(shingles, texts))
+    counts = Counter(shingle for own in sets for shingle in own)
+    ranked = (sorted(own, key=lambda shingle: (counts[shingle], shingle)) for own in sets)
+    rarest = (own[: len(own) - int(THRESHOLD * len(own)) + 1] for own in ranked)
+    return _survivors(sets, rarest, _EveryCandidate())
 
 
 def with_rensa(texts: Iterable[str]) -> list[int]:
@@ -96,7 +123,7 @@ _SOURCES = {
 def read_and_filter(shape: str, files: list[str]) -> pl.DataFrame:
     query = f"""select id, text from ({_SOURCES[shape]})
         where lang = 'en' and not starts_with(text, 'RT @') and regexp_matches(lower(text), ?)"""
-    database = duckdb.connect(config={"autoinstall_known_extensions": False})
+    database = duckdb.connect(config={"autoinstall_known_extensions": False, "threads": 1})
     return pl.DataFrame(database.sql(query, params=[files, KEYWORD]).to_arrow_table())
 
 

@@ -1,16 +1,16 @@
-"""Timers, and a row of the table of results."""
+"""Timers for a call, a command and the Rust interface."""
 
 import json
 import subprocess
 import sys
 import time
 from collections.abc import Callable, Sequence
+from functools import cache
+from pathlib import Path
 from typing import Any, NamedTuple
 
 CTPREP = [sys.executable, "-m", "ctprep"]
-
-HEADER = """| Work | ctprep | Rival | Its time | Speed-up | Counts, ours / theirs |
-|---|--:|---|--:|--:|---|"""
+REPEATS = 3
 
 # A child's peak counts its parent's size at the fork, so a small parent starts and measures it.
 _PARENT = """
@@ -29,10 +29,10 @@ class Cost(NamedTuple):
     peak: int
 
 
-def command(arguments: Sequence[object]) -> Cost:
+def command(arguments: Sequence[object], stdin: Any = None) -> Cost:
     """What a whole process costs, start-up included."""
     parent = [sys.executable, "-I", "-S", "-c", _PARENT, *map(str, arguments)]
-    return Cost(*json.loads(subprocess.check_output(parent)))
+    return Cost(*json.loads(subprocess.check_output(parent, stdin=stdin)))
 
 
 def call(function: Callable[[], Any]) -> tuple[float, Any]:
@@ -42,25 +42,22 @@ def call(function: Callable[[], Any]) -> tuple[float, Any]:
     return time.process_time() - start, result
 
 
-def best(function: Callable[[], Any], repeats: int = 3) -> tuple[float, Any]:
-    return min((call(function) for _ in range(repeats)), key=lambda pair: pair[0])
+def best(function: Callable[[], Any]) -> tuple[float, Any]:
+    return min((call(function) for _ in range(REPEATS)), key=lambda pair: pair[0])
 
 
-class Row(NamedTuple):
-    """Seconds for the same work, and the counts that show it was the same."""
-
-    work: str
-    ours: float
-    rival: str
-    theirs: float
-    counts: str
-
-    def __str__(self) -> str:
-        ratio = self.theirs / self.ours
-        cells = [self.work, _spell(self.ours), self.rival, _spell(self.theirs)]
-        return f"| {' | '.join(cells)} | {ratio:.{2 if ratio < 10 else 0}f}× | {self.counts} |"
+def least(timer: Callable[[], float]) -> float:
+    return min(timer() for _ in range(REPEATS))
 
 
-def _spell(seconds: float) -> str:
-    unit, factor = ("s", 1) if seconds >= 1 else ("ms", 1e3) if seconds >= 1e-3 else ("µs", 1e6)
-    return f"{seconds * factor:.3g} {unit}"
+@cache
+def _timed_program() -> str:
+    # With the whole workspace's features, the libraries are those that the wheel was built of.
+    build = "cargo build --quiet --release --workspace --bin timed --message-format=json"
+    messages = subprocess.check_output(build.split(), cwd=Path(__file__).parent).splitlines()
+    return next(filter(None, (json.loads(line).get("executable") for line in messages)))
+
+
+def rust(*arguments: object) -> float:
+    """The time of a job of `timed.rs`. It is wall time, so never less than its CPU time."""
+    return float(subprocess.check_output([_timed_program(), *map(str, arguments)]))

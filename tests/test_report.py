@@ -52,11 +52,12 @@ def test_languages_and_keywords_are_counted_once_for_a_post():
         tweet(1, "covid COVID #stopwuhan"),
         tweet(2, lang="EN-gb"),
         tweet(3, lang="@who"),
+        tweet(4, lang="['en', 'de']"),
         {"text": "uncovered"},
     ]
     statistics = Built(posts, keywords="covid,ncov,wuhan").manifest["statistics"]
-    assert statistics["languages"] == {"en": 2, "other": 1, "none": 1}
-    assert statistics["keywords"] == [2, 0, 1]
+    assert statistics["languages"] == {"en": 3, "other": 1, "none": 1}
+    assert statistics["keywords"] == [3, 0, 1]
 
 
 @pytest.mark.parametrize("width", [400, 1000])

@@ -37,6 +37,15 @@ def test_arbitrary_unicode(pair, texts):
     assert pair.differences(texts) == []
 
 
+def test_marks_that_normalising_puts_in_another_order(here):
+    marks = "\U0001d16d\U0001d165\u302e"
+    tokens = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "a", *(f"##{mark}" for mark in marks)]
+    vocab = write("vocab.txt", "\n".join(tokens))
+    theirs = tokenizers.BertWordPieceTokenizer(str(vocab))
+    expected = theirs.encode(f"a{marks}", add_special_tokens=False).ids
+    assert ctprep.Tokenizer(vocab).encode([f"a{marks}"]) == [expected] == [[5, 7, 8, 6]]
+
+
 def test_every_character_inside_a_word(pair):
     assigned = (*range(0xD800), *range(0xE000, 0x33500), *range(0xE0000, 0xE0200), 0x10FFFF)
     assert pair.differences([f"A{chr(c)}b" for c in assigned]) == []

@@ -6,6 +6,7 @@ from ctprep.options import StrPath
 from ctprep.running import Run
 
 VERSION: str
+MOST_WORDS: int
 
 def defaults() -> str: ...
 def build_corpus(

@@ -69,10 +69,11 @@ def _posts(folder: Path, manifest: Manifest, count: int) -> list[str]:
     wanted = sorted({manifest["counts"]["kept"] * n // count for n in range(count)})
     lines, first = [], 0
     for file in files:
-        for row in (n - first for n in wanted if 0 <= n - first < file["rows"]):
+        if rows := {n - first for n in wanted if 0 <= n - first < file["rows"]}:
             batches = read_posts(folder / file["path"])
             posts = (post for b in batches for post in zip(b.ids, b.texts, strict=True))
-            lines += [f"\n{id}\n  {text}" for id, text in islice(posts, row, row + 1)]
+            numbered = enumerate(islice(posts, max(rows) + 1))
+            lines += [f"\n{id}\n  {text}" for row, (id, text) in numbered if row in rows]
         first += file["rows"]
     return lines
 

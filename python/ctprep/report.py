@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from datetime import date, timedelta
 from typing import Any
 
-from ctprep import charts, page
+from ctprep import _core, charts, page
 from ctprep.options import flags
 from ctprep.page import Markup, Number, tag
 
@@ -109,15 +109,17 @@ def _days(days: dict[str, int], kept: int) -> list[Markup]:
     # A year of other than four digits is a fault in the data that Python's dates cannot hold.
     dated = {date.fromisoformat(day): n for day, n in days.items() if "0001" <= day[:4] <= "9999"}
     first, last = min(dated, default=date.min), max(dated, default=date.min)
-    span = [first + timedelta(n) for n in range((last - first).days + 1)]
-    unit, length = next(
-        (unit, length)
-        for unit, length, size in (("day", 10, 1), ("month", 7, 30), ("year", 4, 1 << 30))
-        if len(span) <= _MOST_BARS * size
+    span = (last - first).days + 1
+    unit, length, size = next(
+        (unit, length, size)
+        for unit, length, size in (("day", 10, 1), ("month", 7, 28), ("year", 4, 365))
+        if span <= _MOST_BARS * size or unit == "year"
     )
-    bars = Counter[str]()
-    for day in span:
-        bars[day.isoformat()[:length]] += dated.get(day, 0)
+    # No unit is shorter than its size, so these steps meet every one, with or without posts.
+    steps = (first + timedelta(n) for n in range(0, span, size))
+    bars = Counter({day.isoformat()[:length]: 0 for day in steps})
+    for day, count in dated.items():
+        bars[day.isoformat()[:length]] += count
     about = f"Posts per {unit} in UTC, from {first} to {last}."
     if undated := kept - sum(dated.values()):
         about += f" {undated:,} have no time."
@@ -131,7 +133,7 @@ def _lengths(lengths: list[int]) -> list[Markup]:
         end, tail = end - 1, tail + lengths[end - 1]
     bars = [(str(words), lengths[words]) for words in range(1, end)]
     about = "Posts by their number of words, after normalising."
-    if tail or end > 500:
+    if tail or end > _core.MOST_WORDS:
         bars[-1] = (f"{end - 1}+", lengths[end - 1] + tail)
         about += f" The last bar has all of {end - 1} or more."
     return [page.note(about), charts.columns(about, bars)]

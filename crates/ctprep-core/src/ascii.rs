@@ -9,13 +9,18 @@ const LANES: usize = 16;
 
 /// The bytes from `at` on, with `fill` after their end.
 #[inline(always)]
-fn load(bytes: &[u8], at: usize, fill: u8) -> u8x16 {
+fn window<const SIZE: usize>(bytes: &[u8], at: usize, fill: u8) -> [u8; SIZE] {
     let rest = bytes.get(at..).unwrap_or_default();
-    u8x16::from_array(rest.first_chunk().copied().unwrap_or_else(|| {
-        let mut lanes = [fill; LANES];
+    rest.first_chunk().copied().unwrap_or_else(|| {
+        let mut lanes = [fill; SIZE];
         lanes[..rest.len()].copy_from_slice(rest);
         lanes
-    }))
+    })
+}
+
+#[inline(always)]
+fn load(bytes: &[u8], at: usize, fill: u8) -> u8x16 {
+    u8x16::from_array(window(bytes, at, fill))
 }
 
 /// A bit for each lane from `low` to `high`.
@@ -37,6 +42,57 @@ pub(crate) fn printable(text: &str, single: bool) -> usize {
             return at + stops.trailing_zeros() as usize;
         }
         (at, after_space) = (at + LANES, spaces >> (LANES - 1));
+    }
+}
+
+/// A few constant patterns of up to 16 bytes. Aho-Corasick would stop at every first letter if one
+/// of them were a single byte.
+pub(crate) struct Patterns<const COUNT: usize> {
+    patterns: [&'static str; COUNT],
+    /// The first, middle and last byte of each, with its place.
+    probes: [[(usize, [u8; LANES]); 3]; COUNT],
+}
+
+impl<const COUNT: usize> Patterns<COUNT> {
+    pub const fn new(patterns: [&'static str; COUNT]) -> Self {
+        let (mut probes, mut number) = ([[(0, [0; LANES]); 3]; COUNT], 0);
+        while number < 3 * COUNT {
+            let pattern = patterns[number / 3].as_bytes();
+            let at = number % 3 * (pattern.len() - 1) / 2;
+            probes[number / 3][number % 3] = (at, [pattern[at]; LANES]);
+            number += 1;
+        }
+        Self { patterns, probes }
+    }
+
+    /// The first place at or after `from` that has a pattern, and that pattern.
+    #[inline(always)]
+    pub fn find(&self, text: &str, from: usize) -> Option<(usize, &'static str)> {
+        let text = text.as_bytes();
+        for base in (from..text.len()).step_by(LANES) {
+            let padded: [u8; 2 * LANES];
+            let bytes = match text[base..].first_chunk() {
+                Some(bytes) => bytes,
+                None => {
+                    padded = window(text, base, 0);
+                    &padded
+                }
+            };
+            let has = |&(at, byte): &(usize, _)| {
+                load(bytes, at % LANES, 0).simd_eq(u8x16::from_array(byte))
+            };
+            let likely = self.probes.iter().map(|[a, b, c]| has(a) & has(b) & has(c));
+            let mut likely = likely.fold(u8x16::splat(0), |any, one| any | one).to_bitmask();
+            while likely != 0 {
+                let at = base + likely.trailing_zeros() as usize;
+                let is_here = |p: &&&str| text[at..].iter().take(p.len()).eq(p.as_bytes());
+                if let Some(pattern) = self.patterns.iter().find(is_here) {
+                    return Some((at, pattern));
+                }
+                likely &= likely - 1;
+            }
+        }
+        None
     }
 }
 
@@ -87,6 +143,14 @@ mod tests {
             };
             let expected = text.char_indices().find(stops).map_or(text.len(), |(at, _)| at);
             prop_assert_eq!(printable(&text, single), expected);
+        }
+
+        #[test]
+        fn find_is_a_plain_search(text in "([abé ]{0,30}@?){0,3}", from in 0..40_usize) {
+            let patterns = ["@", "abab", "bbbbba"];
+            let starts = |at| patterns.map(|p| text.get(at..)?.starts_with(p).then_some((at, p)));
+            let expected = (from..text.len()).flat_map(starts).flatten().next();
+            prop_assert_eq!(Patterns::new(patterns).find(&text, from), expected);
         }
 
         #[test]

@@ -141,12 +141,18 @@ impl Filter {
     /// `en` also takes `en-GB`.
     fn accepts_language(&self, language: Option<&str>) -> bool {
         let (Some(codes), Some(language)) = (&self.languages, language) else { return true };
-        let spellings =
-            language.split(',').flat_map(|tag| [Some(tag), tag.split(['-', '_']).next()]);
-        let mut tags =
-            spellings.flatten().map(|tag| tag.trim_matches(|c: char| !c.is_alphanumeric()));
-        tags.any(|tag| codes.iter().any(|code| code.eq_ignore_ascii_case(tag)))
+        let mut spellings = language_tags(language).flatten();
+        spellings.any(|tag| codes.iter().any(|code| code.eq_ignore_ascii_case(tag)))
     }
+}
+
+/// Each tag in a language field such as `en-GB` or `['en', 'de']`, whole and without its region.
+/// A handle keeps its `@`, so that it is not taken for a code.
+pub(crate) fn language_tags(field: &str) -> impl Iterator<Item = [&str; 2]> {
+    field.split(',').map(|tag| {
+        let tag = tag.trim_matches(|c: char| !c.is_alphanumeric() && c != '@');
+        [tag, tag.split(['-', '_']).next().unwrap_or(tag)]
+    })
 }
 
 /// Finds keywords where a word starts, or anywhere in a hashtag.

@@ -23,6 +23,7 @@ mod job;
 pub mod normalize;
 mod orders;
 pub mod output;
+mod prefetch;
 mod random;
 pub mod read;
 pub mod sentences;

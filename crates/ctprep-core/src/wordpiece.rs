@@ -4,6 +4,8 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use icu_normalizer::DecomposingNormalizerBorrowed;
+use icu_properties::CodePointMapData;
+use icu_properties::props::CanonicalCombiningClass;
 use tokenizers::models::wordpiece::{WordPiece, WordPieceConfig};
 use tokenizers::normalizers::BertNormalizer;
 use tokenizers::pipeline::{Normalize, Token, Tokenize};
@@ -13,6 +15,7 @@ use crate::ascii;
 use crate::error::{Error, InFile, Result};
 
 const CONTINUATION: &str = "##";
+const MOST_SPELLINGS: usize = 1 << 14;
 
 /// The ids of the tokens that BERT gives a meaning.
 #[derive(Clone, Copy, Debug)]
@@ -118,6 +121,11 @@ impl Vocabulary {
         self.continues[id as usize]
     }
 
+    /// [`Self::continues`] for each id.
+    pub(crate) fn continuing(&self) -> &[bool] {
+        &self.continues
+    }
+
     /// The ids that text can give: all but the special and unused ones.
     pub fn ordinary(&self) -> &[u32] {
         &self.ordinary
@@ -125,7 +133,28 @@ impl Vocabulary {
 
     /// An encoder with an empty word cache. Keep it for as many texts as possible.
     pub fn encoder(&self) -> Encoder {
-        Encoder { cache: self.model.init_scratch(), lower: String::new(), tokens: Vec::new() }
+        Encoder {
+            cache: self.model.init_scratch(),
+            spellings: Default::default(),
+            lower: String::new(),
+            spaced: String::new(),
+            tokens: Vec::new(),
+        }
+    }
+
+    /// `text` normalised, with spaces around its punctuation. That is told by the Unicode tables of
+    /// `tokenizers` 0.23, which transformers will use on the trained model. Those of 1.0 differ in
+    /// 142 rare marks.
+    fn space_out(&self, text: &str) -> String {
+        let mut spaced = String::new();
+        for c in self.normalizer.normalize(text).expect("BERT's normaliser cannot fail").chars() {
+            if c.is_ascii_punctuation() || c.is_punctuation() {
+                spaced.extend([' ', c, ' ']);
+            } else {
+                spaced.push(c);
+            }
+        }
+        spaced
     }
 }
 
@@ -160,7 +189,10 @@ fn tokens_of_json(json: &serde_json::Value) -> std::result::Result<Vec<String>, 
 /// One thread's buffers for tokenising with the vocabulary that made it.
 pub struct Encoder {
     cache: <WordPiece as Tokenize>::Scratch,
+    /// Each character spaced out; none for a mark that normalising may move past its neighbour.
+    spellings: foldhash::HashMap<char, Option<String>>,
     lower: String,
+    spaced: String,
     tokens: Vec<Token>,
 }
 
@@ -192,24 +224,31 @@ impl Encoder {
         ascii::words(text.as_bytes(), true, |word| self.push_word(vocabulary, &text[word]));
     }
 
-    /// Splits by the Unicode tables of `tokenizers` 0.23, which transformers will use on the
-    /// trained model. Those of 1.0 differ in 142 rare punctuation marks.
+    /// The normaliser is slow, so it is asked about each character once.
     fn push_unicode(&mut self, vocabulary: &Vocabulary, text: &str) {
-        let text = vocabulary.normalizer.normalize(text).expect("BERT's normaliser cannot fail");
-        let mut start = 0;
-        let splits = |c: char| c == ' ' || c.is_ascii_punctuation() || c.is_punctuation();
-        for (at, mark) in text.match_indices(splits) {
-            self.push_word(vocabulary, &text[start..at]);
-            self.push_word(vocabulary, mark.trim_ascii());
-            start = at + mark.len();
+        if self.spellings.len() > MOST_SPELLINGS {
+            self.spellings.clear();
         }
-        self.push_word(vocabulary, &text[start..]);
+        let mut spaced = std::mem::take(&mut self.spaced);
+        spaced.clear();
+        for c in text.chars() {
+            let spelling = self.spellings.entry(c).or_insert_with(|| {
+                let classes = CodePointMapData::<CanonicalCombiningClass>::new();
+                let may_move = |c| classes.get(c) != CanonicalCombiningClass::NotReordered;
+                Some(vocabulary.space_out(&c.to_string())).filter(|s| !s.contains(may_move))
+            });
+            let Some(spelling) = spelling else {
+                spaced = vocabulary.space_out(text);
+                break;
+            };
+            spaced.push_str(spelling);
+        }
+        spaced.split_ascii_whitespace().for_each(|word| self.push_word(vocabulary, word));
+        self.spaced = spaced;
     }
 
     fn push_word(&mut self, vocabulary: &Vocabulary, word: &str) {
-        if !word.is_empty() {
-            let result = vocabulary.model.tokenize(word, &mut self.cache, &mut self.tokens);
-            result.expect("the vocabulary has [UNK]");
-        }
+        let result = vocabulary.model.tokenize(word, &mut self.cache, &mut self.tokens);
+        result.expect("the vocabulary has [UNK]");
     }
 }

@@ -115,11 +115,26 @@ fn export(py: Python, chunks: Vec<ArrayRef>, as_list: bool) -> PyResult<Bound<Py
         return Ok(Bound::new(py, PyChunkedArray::from_array_refs(chunks)?)?.into_any());
     }
     let (list, mut numbers) = (PyList::empty(py), Vec::new());
-    for chunk in chunks {
-        py.check_signals()?;
-        (0..chunk.len()).try_for_each(|at| list.append(item(py, &*chunk, at, &mut numbers)?))?;
-    }
+    let mut fill = || {
+        chunks.iter().try_for_each(|chunk| {
+            py.check_signals()?;
+            (0..chunk.len()).try_for_each(|at| list.append(item(py, &**chunk, at, &mut numbers)?))
+        })
+    };
+    let makes_many_lists = chunks[0].len() >= CHUNK / 4 && chunks[0].data_type().is_nested();
+    if makes_many_lists { without_collector(py, fill) } else { fill() }?;
     Ok(list.into_any())
+}
+
+/// New lists make Python look for cycles again and again, which takes longer than making them.
+fn without_collector(py: Python, work: impl FnOnce() -> PyResult<()>) -> PyResult<()> {
+    let gc = py.import("gc")?;
+    if !gc.call_method0("isenabled")?.is_truthy()? {
+        return work();
+    }
+    gc.call_method0("disable")?;
+    let result = work();
+    gc.call_method0("enable").and(result)
 }
 
 /// A string, a number or a list of those. Token ids recur, so `numbers` has an object for each.

@@ -51,5 +51,7 @@ mod _core {
     #[pymodule_export]
     use crate::text::{Tokenizer, find_duplicates, normalize, normalize_lines, split_sentences};
     #[pymodule_export]
+    const MOST_WORDS: usize = ctprep_core::corpus::MOST_WORDS;
+    #[pymodule_export]
     const VERSION: &str = ctprep_core::VERSION;
 }

@@ -21,7 +21,7 @@ use judge::Judge;
 pub(crate) use judge::Judging;
 pub use options::Options;
 pub(crate) use scan::Scan;
-pub use statistics::{Group, Statistics};
+pub use statistics::{Group, MOST_WORDS, Statistics};
 pub(crate) use write::Writing;
 
 use crate::error::{Error, Result, require};

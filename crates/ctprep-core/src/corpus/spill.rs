@@ -137,27 +137,29 @@ impl SpillWriter {
 /// Writes a spill again without the text of the posts that are `deleted`, if any still has it.
 pub(super) fn erase(spill: &Path, mut deleted: impl FnMut() -> Result<bool>) -> Result<()> {
     let (old, mut summary) = (SectionsFile::open(spill)?, Summary::read(spill)?);
-    let (mut new, mut is_changed) = (SectionsWriter::create(spill)?, false);
-    let (mut buffer, mut posts) = (Vec::new(), Vec::new());
+    let (mut new, mut buffer, mut posts) = (None, Vec::new(), Vec::new());
     for (index, section) in summary.sections.iter().enumerate() {
-        let bytes = old.read(index, &mut buffer)?;
-        if let Section::Deletes { .. } = section {
-            new.push(bytes)?;
-            continue;
-        }
-        posts.clear();
-        for post in decode_all(bytes) {
-            let mut post: Candidate = post?;
-            if deleted()? {
-                is_changed |= !post.text.is_empty();
-                (post.text, post.marks) = (&[], &[]);
+        let (mut bytes, mut is_changed) = (old.read(index, &mut buffer)?, false);
+        if let Section::Posts { .. } = section {
+            posts.clear();
+            for post in decode_all(bytes) {
+                let mut post: Candidate = post?;
+                if deleted()? {
+                    is_changed |= !post.text.is_empty();
+                    (post.text, post.marks) = (&[], &[]);
+                }
+                encode(&post, &mut posts);
             }
-            encode(&post, &mut posts);
+            bytes = &posts;
         }
-        new.push(&posts)?;
+        if is_changed && new.is_none() {
+            let (new, mut earlier) = (new.insert(SectionsWriter::create(spill)?), Vec::new());
+            (0..index).try_for_each(|index| new.push(old.read(index, &mut earlier)?))?;
+        }
+        new.iter_mut().try_for_each(|new| new.push(bytes))?;
     }
     summary.erased = true;
-    if is_changed { summary.commit(new) } else { Ok(()) }
+    new.map_or(Ok(()), |new| summary.commit(new))
 }
 
 /// Some sections of one spill.

@@ -5,13 +5,13 @@ use std::collections::BTreeMap;
 use chrono::DateTime;
 use serde::{Deserialize, Serialize};
 
-use crate::filter::Drops;
+use crate::filter::{Drops, language_tags};
 use crate::read::Malformed;
 
 /// How many malformed records are listed by name. All are counted.
 const LISTED: usize = 10_000;
 /// Posts of more words count as this long.
-const MOST_WORDS: usize = 500;
+pub const MOST_WORDS: usize = 500;
 pub(super) const LISTED_GROUPS: usize = 10;
 
 /// What a corpus is made of.
@@ -57,8 +57,10 @@ pub(super) struct Tally {
 impl Tally {
     pub fn count_language(&mut self, language: Option<&str>) {
         // Only what looks like a code: the column may hold anything, even a handle.
-        let code = language.and_then(|tags| tags.split([',', '-', '_']).next());
-        let is_code = |code: &str| code.len() <= 3 && code.bytes().all(|b| b.is_ascii_alphabetic());
+        let code = language.and_then(|field| language_tags(field).next()).map(|[_, code]| code);
+        let is_code = |code: &str| {
+            (1..=3).contains(&code.len()) && code.bytes().all(|b| b.is_ascii_alphabetic())
+        };
         let code = code.map_or("none", |code| if is_code(code) { code } else { "other" });
         match self.languages.get_mut(code) {
             Some(count) => *count += 1,

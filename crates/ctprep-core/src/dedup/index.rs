@@ -2,10 +2,9 @@
 //! advance, so that a group of any size can lie in an [`Arena`].
 
 use bytemuck::{Pod, Zeroable};
-use xxhash_rust::xxh3::xxh3_128;
 
 use super::words::jaccard;
-use super::{Banding, Sketch, shingles};
+use super::{Banding, Digest, Sketch, shingles};
 use crate::error::Result;
 use crate::job::{Arena, Array};
 
@@ -40,7 +39,7 @@ impl Capacity {
 /// The text being judged.
 #[derive(Default)]
 pub(super) struct Probe {
-    words: [u64; 2],
+    words: Digest,
     shingles: Vec<u64>,
     keys: Vec<u32>,
 }
@@ -48,24 +47,20 @@ pub(super) struct Probe {
 impl Probe {
     /// Enough for [`Index::equal`].
     pub fn start(&mut self, words: &[u64]) {
-        self.words = bytemuck::cast(xxh3_128(bytemuck::cast_slice(words)));
+        self.words = Digest::of(words);
     }
 
     pub fn finish(&mut self, words: &[u64], banding: Banding) {
         shingles(words, &mut self.shingles);
-        banding.keys(words, &self.shingles, &mut self.keys);
-        self.keys[Banding::EXACT] = self.words_key();
-    }
-
-    fn words_key(&self) -> u32 {
-        (self.words[0] as u32).max(1)
+        self.shingles.sort_unstable();
+        banding.keys(self.words, &self.shingles, &mut self.keys);
     }
 }
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 struct Entry {
-    words: [u64; 2],
+    words: Digest,
     first_shingle: u64,
     sketch: Sketch,
     number: u32,
@@ -80,8 +75,6 @@ pub(super) struct Index<'a> {
     entries: Array<Entry>,
     shingles: Array<u64>,
     used: Capacity,
-    slots: usize,
-    bands: usize,
     searches: u32,
     /// Recent pairs of a search and an entry, since a similar text turns up in many bands.
     seen: Vec<[u32; 2]>,
@@ -97,8 +90,6 @@ impl<'a> Index<'a> {
             newest: (0..bands).map(|_| arena.array(slots)).collect::<Result<_>>()?,
             shingles: arena.array(capacity.pairs)?,
             used: Capacity::default(),
-            slots,
-            bands,
             searches: 0,
             seen: vec![[0; 2]; SEEN],
             arena,
@@ -109,9 +100,9 @@ impl<'a> Index<'a> {
     fn slot(&self, band: usize, key: u32) -> usize {
         self.arena.step();
         let table = &*self.newest[band];
-        let mut at = ((u128::from(key) * self.slots as u128) >> 32) as usize;
+        let mut at = ((u128::from(key) * table.len() as u128) >> 32) as usize;
         while table[at][0] != key && table[at][0] != Banding::ABSENT {
-            at = if at + 1 == self.slots { 0 } else { at + 1 };
+            at = if at + 1 == table.len() { 0 } else { at + 1 };
         }
         at
     }
@@ -119,9 +110,9 @@ impl<'a> Index<'a> {
     /// The number of the text with the same words.
     pub fn equal(&self, probe: &Probe) -> Option<u32> {
         let mut at =
-            self.newest[Banding::EXACT][self.slot(Banding::EXACT, probe.words_key())][1] as usize;
+            self.newest[Banding::EXACT][self.slot(Banding::EXACT, probe.words.key())][1] as usize;
         while at != 0 && self.entries[at].words != probe.words {
-            at = self.older[at * self.bands + Banding::EXACT] as usize;
+            at = self.older[at * self.newest.len() + Banding::EXACT] as usize;
         }
         (at != 0).then(|| self.entries[at].number)
     }
@@ -133,7 +124,7 @@ impl<'a> Index<'a> {
         for (band, &key) in probe.keys.iter().enumerate().filter(|(_, k)| **k != Banding::ABSENT) {
             let slot = self.slot(band, key);
             let [_, before] = std::mem::replace(&mut self.newest[band][slot], [key, at as u32]);
-            self.older[at * self.bands + band] = before;
+            self.older[at * self.newest.len() + band] = before;
         }
         self.shingles[first..self.used.pairs].copy_from_slice(&probe.shingles);
         let (words, sketch) = (probe.words, Sketch::of(&probe.shingles));
@@ -163,7 +154,7 @@ impl<'a> Index<'a> {
                         (best, least) = (at, similarity);
                     }
                 }
-                (at, left) = (self.older[at * self.bands + band] as usize, left - 1);
+                (at, left) = (self.older[at * self.newest.len() + band] as usize, left - 1);
             }
         }
         self.entries.get(best).map(|entry| (entry.number, least))

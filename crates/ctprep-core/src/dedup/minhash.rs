@@ -2,8 +2,8 @@
 
 use bytemuck::{Pod, Zeroable};
 use multiversion::multiversion;
-use xxhash_rust::xxh3::xxh3_64;
 
+use super::Digest;
 use crate::error::{Result, require};
 use crate::random::Random;
 
@@ -54,9 +54,9 @@ impl Banding {
 
     /// Replaces the contents of `keys` with the post's key in each band. A post without pairs has
     /// no MinHash.
-    pub fn keys(&self, words: &[u64], shingles: &[u64], keys: &mut Vec<u32>) {
+    pub fn keys(&self, words: Digest, shingles: &[u64], keys: &mut Vec<u32>) {
         keys.clear();
-        keys.push((xxh3_64(bytemuck::cast_slice(words)) as u32).max(1));
+        keys.push(words.key());
         if shingles.is_empty() {
             return keys.resize(self.bands(), Self::ABSENT);
         }

@@ -19,7 +19,7 @@ pub use index::Capacity;
 pub use minhash::{Banding, Sketch};
 pub use resolver::{Match, Resolver};
 pub use signatures::Signatures;
-pub use words::{Words, shingles};
+pub use words::{Digest, Words, shingles};
 
 /// The most posts of one band's bucket that a post is compared with. Bot templates fill buckets
 /// with millions.

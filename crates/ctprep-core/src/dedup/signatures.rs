@@ -1,6 +1,6 @@
 //! The sketches and keys of a run of posts.
 
-use super::{Banding, Sketch, shingles};
+use super::{Banding, Digest, Sketch, shingles};
 
 /// One sketch per post, and for each band one key per post.
 #[derive(Debug)]
@@ -26,7 +26,7 @@ impl Signatures {
         shingles(words.unwrap_or_default(), &mut self.pairs);
         self.sketches.push(Sketch::of(&self.pairs));
         match words {
-            Some(words) => self.banding.keys(words, &self.pairs, &mut self.keys),
+            Some(words) => self.banding.keys(Digest::of(words), &self.pairs, &mut self.keys),
             None => self.keys = vec![Banding::ABSENT; self.bands.len()],
         }
         self.bands.iter_mut().zip(&self.keys).for_each(|(band, &key)| band.push(key));

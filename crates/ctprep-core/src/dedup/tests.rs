@@ -12,6 +12,7 @@ use crate::{Arena, Job, Resources};
 fn pairs(words: &[u64]) -> Vec<u64> {
     let mut out = Vec::new();
     shingles(words, &mut out);
+    out.sort_unstable();
     out
 }
 

@@ -1,6 +1,7 @@
 //! The words of a post, and their pairs.
 
-use xxhash_rust::xxh3::xxh3_64;
+use bytemuck::{Pod, Zeroable};
+use xxhash_rust::xxh3::{xxh3_64, xxh3_128};
 
 use crate::ascii;
 use crate::normalize::Mark;
@@ -51,12 +52,37 @@ impl Words {
     }
 }
 
-/// Replaces the contents of `out` with the set of neighbouring pairs of `words`, sorted.
+/// A hash of all words of a post, by which equal posts are known.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable)]
+#[repr(C)]
+pub struct Digest([u64; 2]);
+
+impl Digest {
+    /// That of these words.
+    pub fn of(words: &[u64]) -> Self {
+        bytemuck::cast(xxh3_128(bytemuck::cast_slice(words)))
+    }
+
+    /// The post's key in the band of exact duplicates.
+    pub fn key(self) -> u32 {
+        (self.0[0] as u32).max(1)
+    }
+}
+
+/// Replaces the contents of `out` with the set of neighbouring pairs of `words`, in any order.
 pub fn shingles(words: &[u64], out: &mut Vec<u64>) {
     out.clear();
     out.extend(words.windows(2).map(|pair| xxh3_64(bytemuck::cast_slice(pair))));
-    out.sort_unstable();
-    out.dedup();
+    // Sorting takes longer than MinHash, and most posts have no two pairs that end in the same bits.
+    let mut seen = [0_u64; 128];
+    let may_repeat = out.iter().any(|&pair| {
+        let (cell, bit) = (&mut seen[(pair >> 6) as usize % 128], 1 << (pair % 64));
+        std::mem::replace(cell, *cell | bit) & bit != 0
+    });
+    if may_repeat {
+        out.sort_unstable();
+        out.dedup();
+    }
 }
 
 /// The Jaccard similarity of two sorted sets, of which one is not empty.

@@ -12,14 +12,18 @@ pub(super) struct Masker<'a> {
     tokens: Vec<u32>,
     /// The start of each word not yet tried.
     starts: Vec<u32>,
-    /// The start and length of each word to mask.
-    chosen: Vec<(u32, u32)>,
+    /// A bit for the start of each word to mask, which spares sorting them.
+    chosen: Vec<u64>,
+    /// The length of such a word, by its start.
+    lengths: Vec<u32>,
     masks: Vec<[u32; 2]>,
 }
 
 impl<'a> Masker<'a> {
     pub fn new(vocabulary: &'a Vocabulary, options: &'a Options) -> Self {
-        Self { vocabulary, options, tokens: vec![], starts: vec![], chosen: vec![], masks: vec![] }
+        let (chosen, lengths) =
+            (vec![0; options.max_seq_length.div_ceil(64)], vec![0; options.max_seq_length]);
+        Self { vocabulary, options, tokens: vec![], starts: vec![], chosen, lengths, masks: vec![] }
     }
 
     /// Adds the special tokens to `pair`, masks it and appends it to `batch`.
@@ -37,10 +41,9 @@ impl<'a> Masker<'a> {
 
         self.masks.clear();
         let ordinary = self.vocabulary.ordinary();
-        for &(start, length) in &self.chosen {
-            let tenth = random.below(10);
-            for at in start..start + length {
-                let token = &mut self.tokens[at as usize];
+        for start in set_bits(&self.chosen) {
+            let (tenth, word) = (random.below(10), start..start + self.lengths[start] as usize);
+            for (token, at) in self.tokens[word].iter_mut().zip(start as u32..) {
                 self.masks.push([at, *token]);
                 *token = match tenth {
                     0 => *token,
@@ -63,10 +66,11 @@ impl<'a> Masker<'a> {
         let (offset, known) = (self.tokens.len() as u32, self.starts.len());
         self.starts.resize(known + segment.len(), offset);
         // Written without a branch, because no predictor can guess where words start.
-        let mut count = known + 1;
+        let (mut count, starts, continues) =
+            (known + 1, &mut self.starts[..], self.vocabulary.continuing());
         for (&id, at) in segment[1..].iter().zip(offset + 1..) {
-            self.starts[count] = at;
-            count += usize::from(!self.vocabulary.continues(id));
+            starts[count] = at;
+            count += usize::from(!continues[id as usize]);
         }
         self.starts.truncate(count);
     }
@@ -75,24 +79,35 @@ impl<'a> Masker<'a> {
     fn choose_words(&mut self, random: &mut Random) {
         let Options { masked_lm_prob, max_predictions, .. } = *self.options;
         let share = (self.tokens.len() as f64 * masked_lm_prob).round_ties_even() as usize;
-        let mut left = share.clamp(1, max_predictions) as u32;
-        let mut shortest = (0, u32::MAX);
-        self.chosen.clear();
+        let wanted = share.clamp(1, max_predictions) as u32;
+        let (mut left, mut shortest) = (wanted, (0, u32::MAX));
+        self.chosen.fill(0);
+        let mut choose = |start: u32, length: u32| {
+            self.chosen[start as usize / 64] |= 1 << (start % 64);
+            self.lengths[start as usize] = length;
+        };
         while left > 0 && !self.starts.is_empty() {
             let start = self.starts.swap_remove(random.below(self.starts.len()));
             let rest = self.tokens[start as usize + 1..].iter();
             let length = 1 + rest.take_while(|&&id| self.vocabulary.continues(id)).count() as u32;
             if length <= left {
-                self.chosen.push((start, length));
+                choose(start, length);
                 left -= length;
             } else if length < shortest.1 {
                 shortest = (start, length);
             }
         }
         // An instance with no mask would teach nothing, so one word may exceed the share.
-        if self.chosen.is_empty() {
-            self.chosen.push((shortest.0, shortest.1.min(max_predictions as u32)));
+        if left == wanted {
+            choose(shortest.0, shortest.1.min(max_predictions as u32));
         }
-        self.chosen.sort_unstable_by_key(|&(start, _)| start);
     }
+}
+
+fn set_bits(cells: &[u64]) -> impl Iterator<Item = usize> {
+    cells.iter().enumerate().flat_map(|(number, &cell)| {
+        let lowest = move |bits: u64| 64 * number + bits.trailing_zeros() as usize;
+        let left = std::iter::successors(Some(cell), |bits| Some(bits & bits.wrapping_sub(1)));
+        left.take_while(|&bits| bits != 0).map(lowest)
+    })
 }

@@ -26,6 +26,16 @@ impl<'a> Pairer<'a> {
         Self { store, vocabulary, options, post: Document::default(), partner: Document::default() }
     }
 
+    /// The posts that [`Self::pairs`] will probably load. A first partner is drawn second if the
+    /// post has one sentence, and otherwise fourth. A wrong guess costs only time.
+    pub fn likely_posts(&self, post: usize, mut random: Random) -> [usize; 3] {
+        let mut skip_one_and_draw = || {
+            random.next();
+            stranger(self.store, post, &mut random).min(self.store.len() - 1)
+        };
+        [post, skip_one_and_draw(), skip_one_and_draw()]
+    }
+
     /// Calls `emit` with each pair of one pass over one post.
     pub fn pairs(
         &mut self,
@@ -64,8 +74,7 @@ impl<'a> Pairer<'a> {
             let (first, mut second) = chunk.split_at(cut.unwrap_or(chunk.len()));
             let random_next = has_partner && (cut.is_none() || random.chance(0.5));
             if random_next {
-                let other = random.below(store.len() - 1);
-                store.load(other + usize::from(other >= post), &mut self.partner)?;
+                store.load(stranger(store, post, random), &mut self.partner)?;
                 let partner = &self.partner;
                 let sentence = random.below(partner.ends.len());
                 second = if cut.is_some() && between_sentences.is_none() {
@@ -88,6 +97,12 @@ impl<'a> Pairer<'a> {
         }
         Ok(())
     }
+}
+
+/// A random post other than `post`.
+fn stranger(store: &Store, post: usize, random: &mut Random) -> usize {
+    let other = random.below(store.len() - 1);
+    other + usize::from(other >= post)
 }
 
 /// The sentence after the shortest run that starts at `from` and has `length` tokens or ends the

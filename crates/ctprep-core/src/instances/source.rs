@@ -11,6 +11,7 @@ use super::masking::Masker;
 use super::pairing::Pairer;
 use super::store::Store;
 use crate::error::Result;
+use crate::prefetch::AHEAD;
 use crate::random::{Permutation, Random};
 use crate::shards::Batch;
 use crate::wordpiece::Vocabulary;
@@ -58,14 +59,23 @@ impl Source {
         let random = Random::new(self.options.seed).branch(epoch << 1 | self.split);
         let [of_order, of_draws, of_windows] = [0, 1, 2].map(|purpose| random.branch(purpose));
         let order = Permutation::new(self.draws(), of_order);
+        let posts = self.store.len() as u64;
         let mut pairer = Pairer::new(&self.store, &self.vocabulary, &self.options);
         let mut masker = Masker::new(&self.vocabulary, &self.options);
         batch.clear();
-        for place in self.first_draw(window)..self.first_draw(window + 1) {
-            let draw = order.get(place);
-            let post = (draw % self.store.len() as u64) as usize;
-            let mut random = of_draws.branch(draw);
-            pairer.pairs(post, &mut random, |pair, random| masker.push(pair, random, batch))?;
+        let (mut draws, mut likely) = (Vec::new(), Vec::new());
+        let mut places = self.first_draw(window)..self.first_draw(window + 1);
+        while !places.is_empty() {
+            likely.clear();
+            for draw in places.by_ref().take(2 * AHEAD).map(|place| order.get(place)) {
+                let (post, random) = ((draw % posts) as usize, of_draws.branch(draw));
+                likely.extend(pairer.likely_posts(post, random.clone()));
+                draws.push((post, random));
+            }
+            self.store.expect(&likely);
+            for (post, mut random) in draws.drain(..) {
+                pairer.pairs(post, &mut random, |pair, random| masker.push(pair, random, batch))?;
+            }
         }
         // One draw can give several instances, which would otherwise be neighbours.
         batch.shuffle(&mut of_windows.branch(window));

@@ -8,6 +8,7 @@ use std::path::PathBuf;
 use crate::error::Result;
 use crate::job::Job;
 use crate::output::{Sections, SectionsFile};
+use crate::prefetch::prefetch;
 use crate::wordpiece::Vocabulary;
 
 /// One post's tokens.
@@ -97,11 +98,24 @@ impl Store {
         self.bytes as usize / if self.narrow { 2 } else { 4 } / self.len().max(1)
     }
 
-    pub fn load(&self, post: usize, into: &mut Document) -> Result<()> {
+    fn find(&self, post: usize) -> (&Tokens, usize) {
         let file = self.starts.partition_point(|&start| start <= post) - 1;
-        let bytes = match &self.files[file] {
-            Tokens::Mapped(sections) => sections.get(post - self.starts[file]),
-            Tokens::OnDisk(sections) => sections.read(post - self.starts[file], &mut into.bytes)?,
+        (&self.files[file], post - self.starts[file])
+    }
+
+    /// Makes loading these posts quicker. Their cache misses overlap.
+    pub fn expect(&self, posts: &[usize]) {
+        let mapped = posts.iter().filter_map(|&post| match self.find(post) {
+            (Tokens::Mapped(sections), index) => Some((sections, index)),
+            (Tokens::OnDisk(_), _) => None,
+        });
+        mapped.for_each(|(sections, index)| prefetch(sections.get(index), 3));
+    }
+
+    pub fn load(&self, post: usize, into: &mut Document) -> Result<()> {
+        let bytes = match self.find(post) {
+            (Tokens::Mapped(sections), index) => sections.get(index),
+            (Tokens::OnDisk(sections), index) => sections.read(index, &mut into.bytes)?,
         };
         let (count, bytes) = bytes.split_first_chunk().expect("a post has a header");
         let (ends, ids) = bytes.split_at(4 * u32::from_le_bytes(*count) as usize);

@@ -1,11 +1,15 @@
 //! What becomes of each character that is not plain ASCII.
 
+use std::sync::OnceLock;
+
 use icu_normalizer::ComposingNormalizerBorrowed;
 use icu_properties::props::{
     GeneralCategory as Category, GeneralCategoryGroup as Group, Script, SentenceTerminal,
     TerminalPunctuation,
 };
 use icu_properties::{CodePointMapData, CodePointSetData};
+
+use crate::ascii;
 
 /// What [`fold`] did.
 pub(crate) enum Folded {
@@ -47,6 +51,23 @@ pub(crate) fn is_spaced_letter(c: char) -> bool {
     ];
     c.is_ascii_alphabetic()
         || c.is_alphabetic() && !UNSPACED.contains(&CodePointMapData::<Script>::new().get(c))
+}
+
+/// Whether `c` is a letter, digit or mark that neither [`fold`] nor lower case changes, as most of
+/// any script are. The answers are worked out when a block of 256 characters first occurs.
+#[inline]
+pub(super) fn is_settled(c: char) -> bool {
+    static BLOCKS: [OnceLock<[bool; 256]>; 256] = [const { OnceLock::new() }; 256];
+    let work_out = |low: usize| {
+        char::from_u32(c as u32 & !0xff | low as u32).is_some_and(|c| {
+            let mut folded = String::new();
+            fold(c, &mut folded);
+            is_word(c) && folded.chars().eq([c]) && c.to_lowercase().eq([c])
+        })
+    };
+    let block = BLOCKS.get(c as usize >> 8);
+    block
+        .is_some_and(|block| block.get_or_init(|| std::array::from_fn(work_out))[c as usize & 0xff])
 }
 
 /// Appends the normal form of `c` to `out`.
@@ -148,10 +169,48 @@ fn punctuation(c: char, category: Category, out: &mut String) -> Folded {
 
 /// Makes `text[start..]` lower case.
 pub(crate) fn lower_from(text: &mut String, start: usize) {
-    if text[start..].is_ascii() {
-        text[start..].make_ascii_lowercase();
-    } else {
-        let lower = text[start..].to_lowercase();
-        text.replace_range(start.., &lower);
+    let needs_tables = |text: &str| {
+        text[ascii::printable(text, false)..].contains(|c: char| !c.is_ascii() && !is_settled(c))
+    };
+    if text[start..].is_ascii() || !needs_tables(&text[start..]) {
+        return text[start..].make_ascii_lowercase();
+    }
+    // The rule for a final sigma looks no further than the word.
+    for word in text.split_off(start).split_inclusive(' ') {
+        if needs_tables(word) {
+            text.push_str(&word.to_lowercase());
+        } else {
+            let end = text.len();
+            text.push_str(word);
+            text[end..].make_ascii_lowercase();
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    #[test]
+    fn no_emoji_starts_with_a_settled_character() {
+        let table = include_str!("emoji.tsv").lines().skip(1);
+        let mut spellings = table.flat_map(|line| line.split('\t').skip(1));
+        assert_eq!(
+            spellings.find(|s| s.starts_with(|c: char| !c.is_ascii() && is_settled(c))),
+            None
+        );
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded(400))]
+
+        #[test]
+        fn lower_case_is_the_standard_one(text in "([aAΣσЖжİب'. ]|\\PC){0,30}") {
+            let mut lower = format!("X{text}");
+            lower_from(&mut lower, 1);
+            prop_assert_eq!(lower, format!("X{}", text.to_lowercase()));
+        }
     }
 }

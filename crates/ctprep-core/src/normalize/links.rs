@@ -29,8 +29,8 @@ fn has_known_ending(domain: &str) -> bool {
 fn leading_host(text: &str) -> &str {
     let text = &text[..text.floor_char_boundary(LONGEST_DOMAIN)];
     let run = &text[..run_length(text, is_host)];
-    let host = run.split("..").next().unwrap_or(run);
-    host.split(".-").next().unwrap_or(host).trim_end_matches(['.', '-'])
+    let gap = run.as_bytes().windows(2).position(|pair| matches!(pair, [b'.', b'.' | b'-']));
+    run[..gap.unwrap_or(run.len())].trim_end_matches(['.', '-'])
 }
 
 /// The longest domain with a real ending that `text` starts with.

@@ -195,7 +195,18 @@ impl Normalizer {
     }
 }
 
-/// How many bytes at the start are printable ASCII with no space after a space.
+/// How many bytes at the start need no work: printable ASCII with no space after a space, and
+/// settled letters.
 fn plain_length(text: &str, after_space: bool) -> usize {
-    if after_space && text.starts_with(' ') { 0 } else { ascii::printable(text, true) }
+    if after_space && text.starts_with(' ') {
+        return 0;
+    }
+    let mut rest = text;
+    loop {
+        let others = &rest[ascii::printable(rest, true)..];
+        rest = others.trim_start_matches(chars::is_settled);
+        if rest.len() == others.len() {
+            return text.len() - rest.len();
+        }
+    }
 }

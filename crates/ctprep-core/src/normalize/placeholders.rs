@@ -2,12 +2,10 @@
 //! that were anonymised before. All text here is lower case.
 
 use std::ops::Range;
-use std::sync::LazyLock;
-
-use aho_corasick::{AhoCorasick, AhoCorasickKind, Input, MatchKind};
 
 use super::chars::is_spaced_letter;
 use super::links;
+use crate::ascii::Patterns;
 
 /// A word that stands for something removed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -28,42 +26,37 @@ impl Placeholder {
 }
 
 /// Every placeholder holds one of these, so the text between them needs no closer look.
-const CLUES: [&str; 8] =
-    ["@", "/", "www.", "<user>", "<url>", "httpurl", "twitterurl", "twitteruser"];
-
-static FINDER: LazyLock<AhoCorasick> = LazyLock::new(|| {
-    let mut builder = AhoCorasick::builder();
-    builder.match_kind(MatchKind::LeftmostFirst).kind(Some(AhoCorasickKind::DFA));
-    builder.build(CLUES).expect("a few short patterns")
-});
+const CLUES: Patterns<8> =
+    Patterns::new(["@", "/", "www.", "<user>", "<url>", "httpurl", "twitterurl", "twitteruser"]);
 
 /// The first placeholder at or after `from`, which counts as the start of a word.
 pub(super) fn find(text: &str, from: usize) -> Option<(Placeholder, Range<usize>)> {
     let text = &text[from..];
     let mut searched = 0;
     loop {
-        let clue = FINDER.find(Input::new(text).range(searched..))?;
-        let (before, after) = (&text[..clue.start()], &text[clue.end()..]);
+        let (start, clue) = CLUES.find(text, searched)?;
+        let range = start..start + clue.len();
+        let (before, after) = (&text[..start], &text[range.end..]);
         let user = |range| (Placeholder::User, range);
         let url = |range| (Placeholder::Url, range);
         let alone = || !before.ends_with(is_name) && !after.starts_with(is_name);
-        let found = match CLUES[clue.pattern()] {
+        let found = match clue {
             "@" => address(before, after).or_else(|| mention(before, after)).map(user),
-            "/" => links::at_slash(text, clue.start())
+            "/" => links::at_slash(text, start)
                 .map(url)
                 .or_else(|| reddit_name(before, after).map(user)),
-            "www." => links::at_www(text, clue.start()).map(url),
-            "<user>" => Some(user(clue.range())),
-            "<url>" => Some(url(clue.range())),
-            "twitteruser" => alone().then(|| user(clue.range())),
+            "www." => links::at_www(text, start).map(url),
+            "<user>" => Some(user(range)),
+            "<url>" => Some(url(range)),
+            "twitteruser" => alone().then(|| user(range)),
             // Anonymised sets put HTTPURL where a link was, even against the word before.
-            "httpurl" => Some(url(clue.range())),
-            _ => alone().then(|| url(clue.range())),
+            "httpurl" => Some(url(range)),
+            _ => alone().then(|| url(range)),
         };
         if let Some((placeholder, range)) = found {
             return Some((placeholder, from + range.start..from + range.end));
         }
-        searched = clue.end();
+        searched = start + clue.len();
     }
 }
 

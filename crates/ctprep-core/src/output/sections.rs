@@ -82,6 +82,7 @@ impl Sections {
         Ok(hash(file.take(length), path, job)? == u128::from_le_bytes(stored))
     }
 
+    #[inline]
     pub fn get(&self, index: usize) -> &[u8] {
         let ends = &self.map[self.table..].as_chunks().0[..self.count];
         let end = |index: usize| u64::from_le_bytes(ends[index]) as usize;

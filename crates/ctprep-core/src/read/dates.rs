@@ -1,6 +1,9 @@
 //! Times as platforms, libraries and spreadsheets spell them.
 
-use chrono::{DateTime, NaiveDate, NaiveTime};
+use std::sync::LazyLock;
+
+use chrono::format::{self, Item, Parsed, StrftimeItems};
+use chrono::{DateTime, Datelike, NaiveDate, NaiveTime};
 use serde::{Deserialize, Serialize};
 
 /// Whether the day or the month comes first in a date such as 01/02/2020.
@@ -24,6 +27,8 @@ pub enum DateError {
     Ambiguous(String),
 }
 
+static TWITTER: LazyLock<Vec<Item>> =
+    LazyLock::new(|| StrftimeItems::new("%b %d %T %z %Y").collect());
 const YEAR_FIRST: [&str; 4] = ["%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%Y%m%d"];
 const WITH_MONTH_NAME: [&str; 6] =
     ["%d %B %Y", "%d-%B-%Y", "%B %d, %Y", "%B %d %Y", "%A, %B %d, %Y", "%A, %d %B %Y"];
@@ -51,7 +56,7 @@ const ZONES: [(&str, i64); 17] = [
 
 /// Milliseconds since 1970. A time without a zone is taken as UTC.
 pub fn parse(text: &str, order: Option<DateOrder>) -> Result<i64, DateError> {
-    if let Some(time) = twitter(text).or_else(|| number(text)) {
+    if let Some(time) = twitter(text).or_else(|| rfc_3339(text)).or_else(|| number(text)) {
         return Ok(time);
     }
     let (date, rest) = match year_last(text) {
@@ -85,8 +90,15 @@ pub(super) fn order_shown_by(text: &str) -> Option<DateOrder> {
 /// `Fri Jan 17 11:59:45 +0000 2020`
 fn twitter(text: &str) -> Option<i64> {
     let is_shaped = text.len() == 30 && text.as_bytes()[13] == b':' && text.as_bytes()[3] == b' ';
-    let time = DateTime::parse_from_str(text.get(4..).filter(|_| is_shaped)?, "%b %d %T %z %Y");
-    Some(time.ok()?.timestamp_millis())
+    let mut parsed = Parsed::new();
+    format::parse(&mut parsed, text.get(4..).filter(|_| is_shaped)?, TWITTER.iter()).ok()?;
+    Some(parsed.to_datetime().ok()?.timestamp_millis())
+}
+
+/// `2020-01-17T11:59:45.000Z`. The general way reads it too, but slowly.
+fn rfc_3339(text: &str) -> Option<i64> {
+    let time = DateTime::parse_from_rfc3339(text).ok().filter(|time| time.year() >= 100)?;
+    Some(time.timestamp_millis())
 }
 
 /// A count since 1970, whose unit shows in its size, or a spreadsheet's count of days.
@@ -121,7 +133,6 @@ fn year_last(text: &str) -> Option<([Option<NaiveDate>; 2], &str)> {
 }
 
 fn spelled_date(text: &str) -> Option<(NaiveDate, &str)> {
-    use chrono::Datelike;
     let has_year_first = text.bytes().take_while(u8::is_ascii_digit).count() >= 4;
     let formats: &[&str] = if has_year_first { &YEAR_FIRST } else { &WITH_MONTH_NAME };
     let (date, rest) = formats.iter().find_map(|f| NaiveDate::parse_and_remainder(text, f).ok())?;

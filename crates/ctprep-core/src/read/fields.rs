@@ -47,20 +47,36 @@ impl Field {
 
 /// A name in lower case and without separators, so that `Tweet ID` is `tweet_id`.
 pub(super) struct Name {
-    bytes: [u8; 28],
+    bytes: [u8; LONGEST_NAME],
     length: usize,
 }
 
+const LONGEST_NAME: usize = 32;
+
+/// Each byte in lower case, and each separator as `_`.
+const PLAIN: [u8; 256] = {
+    let (mut all, mut byte) = ([0; 256], 0);
+    while byte < all.len() {
+        all[byte] = match byte as u8 {
+            b' ' | b'-' | b'.' => b'_',
+            other => other.to_ascii_lowercase(),
+        };
+        byte += 1;
+    }
+    all
+};
+
 impl Name {
     pub fn new(name: &[u8]) -> Self {
-        let mut out = Self { bytes: [0; 28], length: 0 };
-        if name.len() <= 32 {
-            let letters = name.iter().filter(|byte| !matches!(byte, b'_' | b' ' | b'-' | b'.'));
-            for (slot, byte) in out.bytes.iter_mut().zip(letters) {
-                (*slot, out.length) = (byte.to_ascii_lowercase(), out.length + 1);
+        let (mut bytes, mut length) = ([0; LONGEST_NAME], 0);
+        if name.len() <= LONGEST_NAME {
+            // Every key of every record comes through here, so it does not branch on a byte.
+            for &byte in name {
+                bytes[length % LONGEST_NAME] = PLAIN[usize::from(byte)];
+                length += usize::from(PLAIN[usize::from(byte)] != b'_');
             }
         }
-        out
+        Self { bytes, length }
     }
 
     pub fn as_bytes(&self) -> &[u8] {

@@ -9,6 +9,7 @@ mod batches;
 mod block;
 pub mod dates;
 mod fields;
+mod gzip;
 mod inputs;
 mod json;
 mod parquet;

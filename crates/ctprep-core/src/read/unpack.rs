@@ -7,6 +7,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::mpsc::{Receiver, sync_channel};
 
+use super::gzip::Gzip;
 use super::inputs::is_clutter;
 use crate::error::{Error, InFile, Result};
 use crate::job::{Budget, Lease};
@@ -116,7 +117,7 @@ impl Members {
             file.rewind().reading(name).map(|()| file)
         };
         let bytes: Bytes = match head[..] {
-            [0x1f, 0x8b, ..] => Box::new(flate2::bufread::MultiGzDecoder::new(buffered(whole))),
+            [0x1f, 0x8b, ..] => Box::new(Gzip::new(buffered(whole))),
             [b'B', b'Z', b'h', b'1'..=b'9', ..] => {
                 Box::new(bzip2::bufread::MultiBzDecoder::new(buffered(whole)))
             }

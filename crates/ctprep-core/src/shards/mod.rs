@@ -13,6 +13,7 @@ pub(crate) use rows::ShardReader;
 
 use crate::error::Result;
 use crate::output::{FileEntry, PendingFile};
+use crate::prefetch::{AHEAD, prefetch};
 use crate::random::Random;
 
 /// What a row holds, under the names that tf-models-official reads.
@@ -126,7 +127,12 @@ impl Batch {
 
     /// The instances, in order.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = Instance<'_>> + Clone {
-        (0..self.len()).map(|index| self.get(index))
+        (0..self.len()).map(|index| {
+            if let Some(row) = self.rows.get(index + AHEAD) {
+                prefetch(&self.values[row.start..], 6);
+            }
+            self.get(index)
+        })
     }
 }
 

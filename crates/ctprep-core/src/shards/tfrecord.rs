@@ -2,6 +2,8 @@
 //!
 //! The message has one fixed shape, so it is written directly, without building it first.
 
+use std::sync::LazyLock;
+
 use super::rows::Row;
 use super::{Batch, FEATURES, Instance, Shape};
 use crate::error::Result;
@@ -21,19 +23,34 @@ pub(crate) struct Writer {
     file: PendingFile,
     shape: Shape,
     out: Vec<u8>,
-    features: Vec<u8>,
-    values: Vec<u8>,
+    features: [Feature; FEATURES.len()],
+}
+
+/// One entry of the map in `Features`: the name, and a `Feature` around a packed list.
+struct Feature {
+    name: &'static str,
+    kind: u8,
+    /// At least as long as the list, which is its first `size` bytes.
+    list: Vec<u8>,
+    size: usize,
+    /// What stands before a list of each size that has occurred.
+    heads: Vec<Vec<u8>>,
 }
 
 impl Writer {
     pub fn new(file: PendingFile, shape: Shape) -> Self {
-        Self { file, shape, out: Vec::new(), features: Vec::new(), values: Vec::new() }
+        let room = 4 * shape.length.max(shape.predictions);
+        let features = FEATURES.map(|name| {
+            let kind = if name == "masked_lm_weights" { FLOATS } else { INTEGERS };
+            Feature { name, kind, list: vec![0; room], size: 0, heads: vec![vec![]; room + 1] }
+        });
+        Self { file, shape, out: Vec::new(), features }
     }
 
     pub fn write(&mut self, batch: &Batch) -> Result<()> {
         for instance in batch.iter() {
-            self.encode_features(instance);
-            self.frame();
+            self.fill_features(instance);
+            self.push_record();
             if self.out.len() >= FLUSH_AT {
                 self.file.append(&self.out)?;
                 self.out.clear();
@@ -47,48 +64,72 @@ impl Writer {
         Ok(self.file)
     }
 
-    fn encode_features(&mut self, instance: Instance) {
-        let Shape { length, predictions, paired, pad } = self.shape;
-        let Instance { tokens, first_length, masks, random_next } = instance;
-        let (out, values) = (&mut self.features, &mut self.values);
-        out.clear();
-        let [ids, used, segments, positions, targets, weights, label] = FEATURES;
-        let mut feature = |name: &str, kind: u8, fill: &dyn Fn(&mut Vec<u8>)| {
-            values.clear();
-            fill(values);
-            push_feature(out, name, kind, values);
-        };
-        feature(ids, INTEGERS, &|v| push_padded(v, tokens.iter().copied(), pad, length));
-        for (name, zeros) in [(used, 0), (segments, first_length)] {
-            feature(name, INTEGERS, &|v| {
-                v.resize(length, 0);
-                v[zeros..tokens.len()].fill(1);
-            });
-        }
-        for (name, part) in [(positions, 0), (targets, 1)] {
-            feature(name, INTEGERS, &|v| {
-                push_padded(v, masks.iter().map(|m| m[part]), 0, predictions)
-            });
-        }
-        feature(weights, FLOATS, &|v| {
-            v.resize(4 * predictions, 0);
-            v.as_chunks_mut().0[..masks.len()].fill(1_f32.to_le_bytes());
-        });
-        if paired {
-            feature(label, INTEGERS, &|v| v.push(random_next.into()));
-        }
+    fn fill_features(&mut self, Instance { tokens, first_length, masks, random_next }: Instance) {
+        let Shape { length, predictions, pad, .. } = self.shape;
+        let [ids, used, segments, positions, targets, weights, label] = &mut self.features;
+        ids.set_varints(tokens.iter().copied(), pad, length);
+        used.set_zeros(length)[..tokens.len()].fill(1);
+        segments.set_zeros(length)[first_length..tokens.len()].fill(1);
+        positions.set_varints(masks.iter().map(|&[position, _]| position), 0, predictions);
+        targets.set_varints(masks.iter().map(|&[_, id]| id), 0, predictions);
+        let floats = weights.set_zeros(4 * predictions).as_chunks_mut().0;
+        floats[..masks.len()].fill(1_f32.to_le_bytes());
+        label.set_zeros(1)[0] = random_next.into();
     }
 
     /// A record is its length, that length's checksum, the message and the message's checksum.
-    fn frame(&mut self) {
-        let size = (field_size(self.features.len()) as u64).to_le_bytes();
+    fn push_record(&mut self) {
+        let features = &mut self.features[..FEATURES.len() - usize::from(!self.shape.paired)];
+        let content = features.iter_mut().map(|f| f.head().len() + f.size).sum();
+        let size = (field_size(content) as u64).to_le_bytes();
         self.out.extend_from_slice(&size);
         self.out.extend_from_slice(&masked_crc(&size));
         let start = self.out.len();
-        push_header(&mut self.out, FIELD_1, self.features.len());
-        self.out.extend_from_slice(&self.features);
+        push_header(&mut self.out, FIELD_1, content);
+        for feature in features {
+            self.out.extend_from_slice(feature.head());
+            self.out.extend_from_slice(&feature.list[..feature.size]);
+        }
         let crc = masked_crc(&self.out[start..]);
         self.out.extend_from_slice(&crc);
+    }
+}
+
+impl Feature {
+    fn set_zeros(&mut self, size: usize) -> &mut [u8] {
+        self.size = size;
+        self.list[..size].fill(0);
+        &mut self.list[..size]
+    }
+
+    /// `count` varints: `values`, then `pad`.
+    fn set_varints(&mut self, values: impl ExactSizeIterator<Item = u32>, pad: u32, count: usize) {
+        let (padding, known) = (count - values.len(), &**VARINTS);
+        let list = self.set_zeros(4 * count);
+        let mut put = |end: usize, value: u32| {
+            let (bytes, size) = known.get(value as usize).copied().unwrap_or_else(|| varint(value));
+            list[end..end + 4].copy_from_slice(&bytes);
+            end + usize::from(size)
+        };
+        let end = values.fold(0, &mut put);
+        // Zeros are already there.
+        self.size =
+            if pad == 0 { end + padding } else { std::iter::repeat_n(pad, padding).fold(end, put) };
+    }
+
+    fn head(&mut self) -> &[u8] {
+        let head = &mut self.heads[self.size];
+        if head.is_empty() {
+            let list = field_size(self.size);
+            let feature = field_size(list);
+            push_header(head, FIELD_1, field_size(self.name.len()) + field_size(feature));
+            push_header(head, FIELD_1, self.name.len());
+            head.extend_from_slice(self.name.as_bytes());
+            push_header(head, FIELD_2, feature);
+            push_header(head, self.kind, list);
+            push_header(head, FIELD_1, self.size);
+        }
+        head
     }
 }
 
@@ -96,60 +137,25 @@ fn masked_crc(bytes: &[u8]) -> [u8; 4] {
     crc32c::crc32c(bytes).rotate_right(15).wrapping_add(0xa282_ead8).to_le_bytes()
 }
 
-/// A value below 2²⁸ as a varint, and its size. No branches: the sizes of ids are unpredictable.
-fn varint(value: u32) -> ([u8; 4], usize) {
-    let spread = value & 0x7f
-        | (value << 1) & 0x7f00
-        | (value << 2) & 0x007f_0000
-        | (value << 3) & 0x7f00_0000;
-    let extra = (spread | 1).ilog2() / 8;
-    let continued = 0x0080_8080 & ((1 << (8 * extra)) - 1);
-    ((spread | continued).to_le_bytes(), extra as usize + 1)
-}
+/// The varints of most ids. Working each out would take a tenth of all time.
+static VARINTS: LazyLock<Vec<([u8; 4], u8)>> = LazyLock::new(|| (0..1 << 15).map(varint).collect());
 
-/// Fills `out` with `count` varints: `values`, then `pad`.
-fn push_padded(
-    out: &mut Vec<u8>,
-    values: impl ExactSizeIterator<Item = u32>,
-    pad: u32,
-    count: usize,
-) {
-    let padding = count - values.len();
-    out.resize(4 * count, 0);
-    let mut put = |end: usize, value| {
-        let (bytes, size) = varint(value);
-        out[end..end + 4].copy_from_slice(&bytes);
-        end + size
-    };
-    let end = values.fold(0, &mut put);
-    // Zeros are already there.
-    let end =
-        if pad == 0 { end + padding } else { std::iter::repeat_n(pad, padding).fold(end, put) };
-    out.truncate(end);
+/// A value below 2²⁸ as a varint, and its size.
+fn varint(value: u32) -> ([u8; 4], u8) {
+    let size = (value | 1).ilog2() as usize / 7 + 1;
+    let byte = |at: usize| (value >> (7 * at)) as u8 & 0x7f | u8::from(at + 1 < size) << 7;
+    (std::array::from_fn(byte), size as u8)
 }
 
 fn field_size(content: usize) -> usize {
-    1 + varint(content as u32).1 + content
+    1 + usize::from(varint(content as u32).1) + content
 }
 
 fn push_header(out: &mut Vec<u8>, tag: u8, content: usize) {
     let ([a, b, c, d], size) = varint(content as u32);
-    let end = out.len() + 1 + size;
+    let end = out.len() + 1 + usize::from(size);
     out.extend_from_slice(&[tag, a, b, c, d]);
     out.truncate(end);
-}
-
-/// One entry of the map in `Features`: the name, and a `Feature` around a packed list.
-fn push_feature(out: &mut Vec<u8>, name: &str, kind: u8, values: &[u8]) {
-    let list = field_size(values.len());
-    let feature = field_size(list);
-    push_header(out, FIELD_1, field_size(name.len()) + field_size(feature));
-    push_header(out, FIELD_1, name.len());
-    out.extend_from_slice(name.as_bytes());
-    push_header(out, FIELD_2, feature);
-    push_header(out, kind, list);
-    push_header(out, FIELD_1, values.len());
-    out.extend_from_slice(values);
 }
 
 /// Takes one record off `bytes` and puts its features in `row`. `None` if it is not one of ours.

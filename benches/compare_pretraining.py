@@ -1,27 +1,27 @@
-"""Pretraining speed beside tf-models-official's masked-LM task.
-
-    python benches/pretrain_speed.py instances
+"""Pretraining BERT-Base beside tf-models-official's masked-LM task.
 
 Both train the same architecture in float32 with dropout and the same AdamW, on the same batches.
 They take turns, one step each, so that other load on the machine falls on both alike.
 """
 
-import os
-import statistics
 import sys
-import time
 import types
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
-import click
+import numpy as np
 
-from ctprep.console import friendly_errors
+import ctprep
+from inputs import Inputs
+from results import Row
+from timing import call
 from trainer import devices
 from trainer.options import Hardware, Pretraining
 from trainer.pretrained import Pretrained
 from trainer.pretraining import Pretrainer
 from trainer.shards import Shards
+
+STEPS = 3
 
 # A contender takes one step and returns the instances, tokens and masks that it was fed.
 Step = Callable[[], list[int]]
@@ -93,47 +93,18 @@ def official(model: Pretrained, shards: Shards, options: Pretraining) -> Step:
     return step
 
 
-@click.command(context_settings={"show_default": True})
-@click.argument("instances")
-@click.option("--model", default="google-bert/bert-base-uncased")
-@click.option("--batch-size", default=32, help="The rival holds a whole batch in memory.")
-@click.option("--steps", default=8, help="Timed steps of each, after two to warm up.")
-@friendly_errors()
-def main(instances: str, model: str, batch_size: int, steps: int) -> None:
-    """Time both on the shards in INSTANCES, which need next-sentence labels."""
-    shards, weights = Shards(instances), Pretrained.load(model)
-    if not shards.has_nsp:
-        raise click.ClickException(f"{instances} was made with --nsp off")
-    options = Pretraining(batch_size=batch_size)
-    contenders = {
-        "trainer.pretrain": ours(weights, shards, options),
-        "MaskedLMTask": official(weights, shards, options),
-    }
-    timings: dict[str, list[list[float]]] = {name: [] for name in contenders}
-    for _ in range(2 + steps):
-        for name, step in contenders.items():
-            wall, cpu = time.perf_counter(), time.process_time()
-            work = step()
-            timings[name].append([time.perf_counter() - wall, time.process_time() - cpu, *work])
-
-    print(f"{model}, batch {batch_size}, {steps} steps, {os.cpu_count()} cores\n")
-    print("| | Instances | Tokens | Masks | Wall s | CPU s | Instances/s | Instances/CPU s |")
-    print("|---|" + "--:|" * 7)
-    totals = []
-    for name, rows in timings.items():
-        wall, cpu, count, tokens, masks = map(sum, zip(*rows[2:], strict=True))
-        totals.append((wall, cpu))
-        print(
-            f"| {name} | {count} | {tokens:,} | {masks:,} | {wall:.1f} | {cpu:.1f} "
-            f"| {count / wall:.2f} | {count / cpu:.2f} |"
-        )
-    ratios = [b[1] / a[1] for a, b in zip(*timings.values(), strict=True)][2:]
-    print(
-        f"\n{totals[1][0] / totals[0][0]:.2f}× in wall time, {totals[1][1] / totals[0][1]:.2f}× in "
-        f"CPU time (single steps: {min(ratios):.2f}× to {max(ratios):.2f}×, "
-        f"median {statistics.median(ratios):.2f}×)"
-    )
-
-
-if __name__ == "__main__":
-    main()
+def pretraining(inputs: Inputs) -> Iterator[Row]:
+    *_, (name, corpus) = inputs.corpora().items()
+    ctprep.make_instances(corpus, folder := inputs.fresh(), dupe_factor=1)
+    # The rival holds a whole batch in memory.
+    options = Pretraining(model="google-bert/bert-base-uncased", batch_size=32)
+    given = Pretrained.load(options.model), Shards(str(folder)), options
+    contenders = ours(*given), official(*given)
+    for step in contenders:
+        step()
+    turns = [[[seconds, *fed] for seconds, fed in map(call, contenders)] for _ in range(STEPS)]
+    own, theirs = np.sum(turns, axis=0).tolist()
+    counts = zip(own[1:], theirs[1:], ("instances", "tokens", "masks"), strict=True)
+    shown = ", ".join(f"{a:,.0f} / {b:,.0f} {unit}" for a, b, unit in counts)
+    about = f"BERT-Base, {name} posts"
+    yield Row("Pretraining", about, "`MaskedLMTask`", theirs[0], {"Python": own[0]}, shown, 2)
