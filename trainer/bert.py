@@ -1,193 +1,143 @@
-"""BERT on packed rows, of tf-models-official's layers, under the names that transformers uses."""
+"""BERT on packed rows.
 
-import math
+Hidden states are one matrix with a line for each token. Keras's attention layers keep more axes
+and use einsum, whose gradients take half as long again on a CPU.
+"""
+
 from collections.abc import Collection
-from typing import Any
 
-import numpy as np
 import tensorflow as tf
-import tf_keras
-from official.nlp.modeling import layers
 
-from ctprep import InputError
+from trainer import weights
+from trainer.devices import Device
+from trainer.operations import dropout, gelu, standardize
 from trainer.packing import Tensors
 from trainer.pretrained import Pretrained, Weights
 
-NSP_HEAD = "cls.seq_relationship"
-CLASSIFIER_HEAD = "classifier"
-POOLER = "bert.pooler.dense"
 
-# transformers' name for each part of a block, and tf-models-official's.
-_BLOCK_PARTS = {
-    "attention.self.query": "query",
-    "attention.self.key": "key",
-    "attention.self.value": "value",
-    "attention.output.dense": "attention_output",
-    "attention.output.LayerNorm": "self_attention_layer_norm",
-    "intermediate.dense": "intermediate",
-    "output.dense": "output",
-    "output.LayerNorm": "output_layer_norm",
-}
-
-
-def gelu(x: tf.Tensor) -> tf.Tensor:
-    """Exact gelu. `tf.nn.gelu` goes through erfc, which takes twice as long on a CPU."""
-    return x * (0.5 + 0.5 * tf.math.erf(x * math.sqrt(0.5)))
-
-
-class Embedding(layers.OnDeviceEmbedding):  # type: ignore[misc]
-    def call(self, inputs: tf.Tensor) -> tf.Tensor:
-        # Once a variable is gathered from directly, TensorFlow copies it on every whole read.
-        return tf.gather(tf.convert_to_tensor(self.embeddings), inputs)
-
-
-class Bert(tf_keras.layers.Layer):  # type: ignore[misc]
+class Bert:
     """The encoder with both pretraining heads or, given a number of `classes`, a classifier.
 
     Called on one pass from `packing`, it returns `sentence_logits` for each slot of `cls_at`.
     With the pretraining heads it also returns `mask_logits` and their targets, `mask_ids`.
     """
 
-    def __init__(self, config: dict[str, Any], classes: int | None = None) -> None:
-        super().__init__(name="bert")
-        # Not the config itself, whose inner dictionaries Keras would replace with its own kind.
-        self.width, self.spread = config["hidden_size"], config["initializer_range"]
-        self.classes = classes
-        width, epsilon = config["hidden_size"], config["layer_norm_eps"]
-        dropout = config["hidden_dropout_prob"]
+    def __init__(
+        self,
+        model: Pretrained,
+        device: Device,
+        seed: int = 0,
+        classes: int | None = None,
+        discard: Collection[str] = (),
+    ) -> None:
+        """Heads that `model` lacks, or that are in `discard`, are drawn and listed in `fresh`."""
+        self._config, self._classes, self._dtype = model.config, classes, device.precision
+        with device.strategy.scope():
+            self.variables, self.fresh = weights.load(model, classes, seed, discard)
 
-        # Zeros, because `load` sets every weight and drawing 335M random numbers is slow.
-        self.words = Embedding(config["vocab_size"], width, "zeros", name="word_embeddings")
-        self.positions = layers.OnDeviceEmbedding(
-            config["max_position_embeddings"], width, "zeros", name="position_embeddings"
-        )
-        self.types = layers.OnDeviceEmbedding(
-            config["type_vocab_size"],
-            width,
-            "zeros",
-            use_one_hot=True,
-            name="token_type_embeddings",
-        )
-        self.norm = tf_keras.layers.LayerNormalization(
-            epsilon=epsilon, dtype=tf.float32, name="layer_norm"
-        )
-        self.dropout = tf_keras.layers.Dropout(dropout)
-        self.blocks = [
-            layers.TransformerEncoderBlock(
-                num_attention_heads=config["num_attention_heads"],
-                inner_dim=config["intermediate_size"],
-                inner_activation=gelu,
-                output_dropout=dropout,
-                attention_dropout=config["attention_probs_dropout_prob"],
-                norm_epsilon=epsilon,
-                kernel_initializer="zeros",
-                name=f"layer_{index}",
-            )
-            for index in range(config["num_hidden_layers"])
-        ]
-        self.pooler = tf_keras.layers.Dense(width, "tanh", name="pooler")
-        self.head_dropout = tf_keras.layers.Dropout(dropout if classes else 0.0)
-        self.head = tf_keras.layers.Dense(classes or 2, name="head")
-        self.masked_lm: Any = None
+    def arrays(self) -> Weights:
+        return weights.arrays(self.variables)
 
-        # Keras makes variables on the first call.
-        names = ("token_ids", "type_ids", "positions", "owners", "cls_at", "mask_at", "mask_ids")
-        self(dict.fromkeys(names, tf.zeros([1, 1], tf.int32)))
-
-    def call(self, batch: Tensors, training: bool = False) -> Tensors:
+    @tf.autograph.experimental.do_not_convert  # type: ignore[untyped-decorator]
+    def __call__(self, batch: Tensors, training: bool = False) -> Tensors:
         wanted = batch["cls_at"]
-        if not self.classes:
+        if not self._classes:
             wanted = tf.concat([wanted, batch["mask_at"]], axis=1)
         hidden = self._encode(batch, wanted, training)
-        slots = batch["cls_at"].shape[1] or tf.shape(batch["cls_at"])[1]
-        pooled = self.head_dropout(self.pooler(hidden[:, :slots]), training=training)
-        outputs = {"sentence_logits": tf.cast(self.head(pooled), tf.float32)}
-        if not self.classes:
-            outputs |= self._predict_masks(hidden[:, slots:], batch["mask_ids"])
-        return outputs
+        hidden = tf.reshape(hidden, [*_sizes(wanted), hidden.shape[-1]])
+        rows, slots = _sizes(batch["cls_at"])
+        pooled = tf.tanh(self._dense(_flat(hidden[:, :slots]), weights.POOLER))
+        if self._classes:
+            logits = self._dense(self._drop(pooled, training), weights.CLASSIFIER_HEAD)
+        else:
+            logits = self._dense(pooled, weights.NSP_HEAD)
+        logits = tf.reshape(tf.cast(logits, tf.float32), [rows, slots, logits.shape[-1]])
+        masks = {} if self._classes else self._predict_masks(hidden[:, slots:], batch["mask_ids"])
+        return {"sentence_logits": logits} | masks
 
     def _encode(self, batch: Tensors, wanted: tf.Tensor, training: bool) -> tf.Tensor:
         """The last hidden state at the positions `wanted` of each row."""
-        hidden = self.words(batch["token_ids"]) + self.positions(batch["positions"])
-        hidden = self.dropout(self.norm(hidden + self.types(batch["type_ids"])), training=training)
+        words, positions, types = (
+            self._weight(f"bert.embeddings.{name}_embeddings.weight")
+            for name in ("word", "position", "token_type")
+        )
+        hidden = tf.gather(words, batch["token_ids"]) + tf.gather(positions, batch["positions"])
+        type_ids = tf.one_hot(batch["type_ids"], types.shape[0], dtype=self._dtype)
+        hidden = _flat(hidden) + tf.matmul(_flat(type_ids), types)
+        hidden = self._drop(self._norm(hidden, "bert.embeddings.LayerNorm"), training)
+
         owners = batch["owners"]
-        same_instance = tf.equal(owners[:, :, None], owners[:, None, :])
-        for block in self.blocks[:-1]:
-            hidden = block([hidden, same_instance], training=training)
+        *blocks, last = (
+            f"bert.encoder.layer.{n}" for n in range(self._config["num_hidden_layers"])
+        )
+        barriers = self._barriers(owners, owners)
+        for block in blocks:
+            hidden = self._block(block, hidden, hidden, barriers, training)
         # No head reads the other positions, so the last block needs them only as keys and values.
-        queries = tf.gather(hidden, wanted, batch_dims=1)
-        visible = tf.equal(tf.gather(owners, wanted, batch_dims=1)[:, :, None], owners[:, None, :])
-        return self.blocks[-1]([queries, hidden, visible], training=training)
+        rows, tokens = _sizes(owners)
+        queries = _flat(tf.gather(hidden, wanted + tokens * tf.range(rows)[:, None]))
+        barriers = self._barriers(tf.gather(owners, wanted, batch_dims=1), owners)
+        return self._block(last, queries, hidden, barriers, training)
+
+    def _barriers(self, asking: tf.Tensor, owners: tf.Tensor) -> tf.Tensor:
+        """What keeps attention within an instance, once it is added to the scores."""
+        apart = tf.not_equal(asking[:, None, :, None], owners[:, None, None, :])
+        return tf.cast(apart, self._dtype) * -1e9
+
+    def _block(
+        self, name: str, queries: tf.Tensor, hidden: tf.Tensor, barriers: tf.Tensor, training: bool
+    ) -> tf.Tensor:
+        rows, _, asking, tokens = _sizes(barriers)
+        heads, size = self.variables[f"{name}.attention.self.key.bias"].shape
+
+        def by_head(x: tf.Tensor, part: str, length: tf.Tensor) -> tf.Tensor:
+            x = self._dense(x, f"{name}.attention.self.{part}")
+            return tf.transpose(tf.reshape(x, [rows, length, heads, size]), [0, 2, 1, 3])
+
+        def add(x: tf.Tensor, change: tf.Tensor, part: str) -> tf.Tensor:
+            change = self._drop(self._dense(change, f"{name}.{part}.dense"), training)
+            return self._norm(x + change, f"{name}.{part}.LayerNorm")
+
+        query = by_head(queries, "query", asking) * size**-0.5
+        scores = tf.matmul(query, by_head(hidden, "key", tokens), transpose_b=True) + barriers
+        shares = self._drop(tf.nn.softmax(scores), training, "attention_probs_dropout_prob")
+        mixed = tf.transpose(tf.matmul(shares, by_head(hidden, "value", tokens)), [0, 2, 1, 3])
+        x = add(queries, tf.reshape(mixed, [-1, heads * size]), "attention.output")
+        return add(x, gelu(self._dense(x, f"{name}.intermediate.dense")), "output")
 
     def _predict_masks(self, hidden: tf.Tensor, targets: tf.Tensor) -> Tensors:
-        if self.masked_lm is None:
-            self.masked_lm = layers.MaskedLM(self.words.embeddings, gelu, "zeros", name="mlm")
-        targets = tf.reshape(targets, [-1])
-        if targets.shape.is_fully_defined():
-            slots = tf.range(targets.shape[0])
-        else:
-            slots = tf.cast(tf.where(targets >= 0)[:, 0], tf.int32)
-        flat = tf.reshape(hidden, [1, -1, self.width])
-        logits = tf.squeeze(self.masked_lm(flat, slots[None]), 0)
-        return {"mask_logits": tf.cast(logits, tf.float32), "mask_ids": tf.gather(targets, slots)}
+        hidden, targets = _flat(hidden), tf.reshape(targets, [-1])
+        if not targets.shape.is_fully_defined():
+            used = tf.where(targets >= 0)[:, 0]
+            hidden, targets = tf.gather(hidden, used), tf.gather(targets, used)
+        hidden = gelu(self._dense(hidden, "cls.predictions.transform.dense"))
+        hidden = self._norm(hidden, "cls.predictions.transform.LayerNorm")
+        words = self._weight("bert.embeddings.word_embeddings.weight")
+        logits = tf.matmul(hidden, words, transpose_b=True)
+        logits = tf.nn.bias_add(logits, self._weight("cls.predictions.bias"))
+        return {"mask_logits": tf.cast(logits, tf.float32), "mask_ids": targets}
 
-    def named_variables(self) -> dict[str, tf.Variable]:
-        """Every variable, under its name in transformers."""
-        named = {
-            f"bert.embeddings.{table.name}.weight": table.embeddings
-            for table in (self.words, self.positions, self.types)
-        }
-        parts = {
-            "bert.embeddings.LayerNorm": self.norm.weights,
-            POOLER: self.pooler.weights,
-            CLASSIFIER_HEAD if self.classes else NSP_HEAD: self.head.weights,
-        }
-        for index, block in enumerate(self.blocks):
-            for theirs, ours in _BLOCK_PARTS.items():
-                found = [weight for weight in block.weights if weight.name.split("/")[-2] == ours]
-                parts[f"bert.encoder.layer.{index}.{theirs}"] = found
-        if not self.classes:
-            named["cls.predictions.bias"] = self.masked_lm.bias
-            parts["cls.predictions.transform.dense"] = self.masked_lm.dense.weights
-            parts["cls.predictions.transform.LayerNorm"] = self.masked_lm.layer_norm.weights
-        for name, (weight, bias) in parts.items():
-            named |= {f"{name}.weight": weight, f"{name}.bias": bias}
-        return named
+    def _weight(self, name: str) -> tf.Tensor:
+        # Once a variable is gathered from directly, TensorFlow copies it on every whole read.
+        return tf.cast(tf.convert_to_tensor(self.variables[name]), self._dtype)
 
-    def load(self, model: Pretrained, seed: int, discard: Collection[str] = ()) -> list[str]:
-        """Take `model`'s weights; return the names of head weights that had to start afresh."""
-        random = np.random.default_rng(seed)
-        fresh = []
-        for name, variable in self.named_variables().items():
-            value = None if name.rpartition(".")[0] in discard else model.weights.get(name)
-            if value is None and name.startswith(("bert.embeddings.", "bert.encoder.")):
-                raise InputError(f"{model.name} lacks the weight {name}; it is not a whole BERT")
-            if value is None:
-                fresh.append(name)
-                if _is_kernel(variable):
-                    value = random.normal(0, self.spread, variable.shape)
-                else:
-                    value = np.full(variable.shape, float(name.endswith("LayerNorm.weight")))
-            elif value.size != variable.shape.num_elements():
-                raise InputError(f"{model.name}: {name} does not have the shape in config.json")
-            elif _is_kernel(variable):
-                value = value.T
-            variable.assign(np.asarray(value, np.float32).reshape(variable.shape))
-        return fresh
+    def _dense(self, x: tf.Tensor, name: str) -> tf.Tensor:
+        kernel = tf.reshape(self._weight(f"{name}.weight"), [x.shape[-1], -1])
+        return tf.nn.bias_add(tf.matmul(x, kernel), tf.reshape(self._weight(f"{name}.bias"), [-1]))
 
-    def arrays(self) -> Weights:
-        """The weights as transformers lays them out: kernels are (outputs, inputs) matrices."""
-        arrays = {}
-        for name, variable in self.named_variables().items():
-            value = variable.numpy()
-            if _is_kernel(variable):
-                heads_in = ".attention.output." in name
-                value = value.reshape((-1, value.shape[-1]) if heads_in else (len(value), -1)).T
-            elif name.endswith(".bias"):
-                value = value.ravel()
-            arrays[name] = np.ascontiguousarray(value)
-        return arrays
+    def _norm(self, x: tf.Tensor, name: str) -> tf.Tensor:
+        x = standardize(tf.cast(x, tf.float32), self._config["layer_norm_eps"])
+        x = tf.nn.bias_add(x * self.variables[f"{name}.weight"], self.variables[f"{name}.bias"])
+        return tf.cast(x, self._dtype)
+
+    def _drop(self, x: tf.Tensor, training: bool, kind: str = "hidden_dropout_prob") -> tf.Tensor:
+        return dropout(x, self._config[kind]) if training and self._config[kind] else x
 
 
-def _is_kernel(variable: tf.Variable) -> bool:
-    return bool(variable.name.endswith("/kernel:0"))
+def _sizes(x: tf.Tensor) -> list[tf.Tensor]:
+    """Each size of `x`, as a number where it is static."""
+    return [tf.shape(x)[axis] if size is None else size for axis, size in enumerate(x.shape)]
+
+
+def _flat(x: tf.Tensor) -> tf.Tensor:
+    return tf.reshape(x, [-1, x.shape[-1]])

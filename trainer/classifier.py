@@ -8,12 +8,13 @@ from numpy.typing import NDArray
 
 from ctprep import InputError
 from trainer import devices
-from trainer.bert import CLASSIFIER_HEAD, Bert
+from trainer.bert import Bert
 from trainer.devices import Device
 from trainer.inference import Inference
 from trainer.options import Hardware, Recipe
 from trainer.packing import Tensors, pad
 from trainer.pretrained import Pretrained
+from trainer.weights import CLASSIFIER_HEAD
 
 
 class Classifier:
@@ -25,9 +26,8 @@ class Classifier:
         """Put a head for `labels` on `model`. It keeps its own head only if that has the same."""
         model.check_length(max_seq_length)
         self.model, self.labels, self.max_seq_length = model, labels, max_seq_length
-        with device.scope():
-            self.bert = Bert(model.config, len(labels))
-        self.bert.load(model, seed, discard=() if model.labels == labels else [CLASSIFIER_HEAD])
+        discard = () if model.labels == labels else [CLASSIFIER_HEAD]
+        self.bert = Bert(model, device, seed, len(labels), discard)
         self._inference = Inference(device, self._probabilities)
 
     @classmethod

@@ -1,9 +1,11 @@
 """The defence against shortcuts: a stray phrase must not change what a classifier says.
 
 In each epoch every training row gets a few words from around a marker of some row. The model sees
-the row with and without them. It learns the label from both views, and to give both one answer.
+the row with and without them. It learns the label (`softening`) from both views, and to answer for
+the altered one as it does for the clean one.
 """
 
+import math
 import random
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -11,18 +13,19 @@ from collections.abc import Mapping, Sequence
 import tensorflow as tf
 
 from trainer.bert import Bert
-from trainer.loop import cross_entropy
 from trainer.markers import WORD
 from trainer.packing import Arrays, Tensors, pad
 from trainer.pretrained import Pretrained
 
 MOST_WORDS = 4
 MOST_TOKENS = 16
+# A row gets the strongest of this many spans. Weak ones would cost accuracy and teach little.
+DRAWS = 5
 # A uniform place would hardly ever be an end, which is where people put a phrase.
-SHARE_AT_EACH_END = 0.08
+SHARE_AT_EACH_END = 0.12
 # The altered view's share of the loss on labels, and the weight of disagreement between the views.
-ALTERED_WEIGHT = 0.25
-CONSISTENCY_WEIGHT = 1.0
+ALTERED_WEIGHT = 0.1
+CONSISTENCY_WEIGHT = 0.25
 # Hiding some of each view's own tokens keeps the model from trading markers for other single words.
 HIDDEN_SHARE = 0.1
 
@@ -33,7 +36,7 @@ class Intruder:
     def __init__(
         self, texts: Sequence[str], markers: Mapping[str, float], model: Pretrained
     ) -> None:
-        self._model = model
+        self._model, self._markers = model, markers
         self._continues = [token.startswith("##") for token in model.tokenizer.tokens]
         uses = defaultdict(list)
         for words in map(str.split, model.normalize(texts)):
@@ -45,13 +48,19 @@ class Intruder:
 
     def alter(self, rows: Sequence[list[int]], length: int, draw: random.Random) -> Arrays:
         """The rows with a span each, as far as it fits in `length`. `segment_ids` marks it."""
-        spans = self._model.tokenizer.encode([self._span(draw) for _ in rows])
+        spans = self._model.tokenizer.encode([self._strong_span(draw) for _ in rows])
         altered, marks = [], []
         for row, whole in zip(rows, spans, strict=True):
             span, at = whole[: min(MOST_TOKENS, length - len(row))], self._place(row, draw)
             altered.append(row[:at] + span + row[at:])
             marks.append([0] * at + [1] * len(span))
         return pad(altered, length) | {"segment_ids": pad(marks, length)["input_ids"]}
+
+    def _strong_span(self, draw: random.Random) -> str:
+        def strength(span: str) -> float:
+            return sum(math.sqrt(self._markers.get(word, 0)) for word in WORD.findall(span.lower()))
+
+        return max((self._span(draw) for _ in range(DRAWS)), key=strength)
 
     def _span(self, draw: random.Random) -> str:
         # A marker first, by its score, so that the strongest shortcuts get the most practice.
@@ -82,9 +91,9 @@ def views(batch: Tensors) -> tuple[Tensors, Tensors]:
     return clean, altered
 
 
-def loss(bert: Bert, batch: Tensors) -> tf.Tensor:
-    """Summed over the rows of a pass."""
-    labels, may_hide = batch["labels"], (batch["positions"] > 0) & (batch["type_ids"] == 0)
+def loss(bert: Bert, batch: Tensors, targets: tf.Tensor) -> tf.Tensor:
+    """Summed over the rows of a pass, whose `labels` are their places in `targets`."""
+    places, may_hide = batch["labels"], (batch["positions"] > 0) & (batch["type_ids"] == 0)
 
     def log_probabilities(view: Tensors) -> tf.Tensor:
         hidden = may_hide & (tf.random.uniform(tf.shape(may_hide)) < HIDDEN_SHARE)
@@ -92,9 +101,8 @@ def loss(bert: Bert, batch: Tensors) -> tf.Tensor:
         return tf.nn.log_softmax(bert(thinned, training=True)["sentence_logits"])
 
     clean, altered = map(log_probabilities, views(batch))
-    divergence = tf.reduce_sum(tf.exp(clean) * (clean - altered), axis=-1)
-    return (
-        (1 - ALTERED_WEIGHT) * cross_entropy(clean, labels)
-        + ALTERED_WEIGHT * cross_entropy(altered, labels)
-        + CONSISTENCY_WEIGHT * tf.reduce_sum(tf.where(labels >= 0, divergence, 0.0))
-    )
+    fixed = tf.stop_gradient(clean)
+    both = (1 - ALTERED_WEIGHT) * clean + ALTERED_WEIGHT * altered
+    losses = CONSISTENCY_WEIGHT * tf.exp(fixed) * (fixed - altered)
+    losses -= tf.gather(targets, tf.maximum(places, 0)) * both
+    return tf.reduce_sum(tf.where(places[..., None] >= 0, losses, 0.0))

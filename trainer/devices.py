@@ -1,20 +1,20 @@
 """Choose the TPU, the GPUs or the CPU, and how much of a batch each can hold."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import psutil
 import tensorflow as tf
-import tf_keras
 
 from ctprep import OptionError
 from trainer.console import say
 from trainer.options import Hardware
 from trainer.packing import Packer, Tensors
 from trainer.pretrained import Pretrained
+
+Batches = Callable[[], tf.data.Dataset]
 
 _MICRO_BATCH_SIZE = {"TPU": 64, "GPU": 32, "CPU": 32}
 _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
@@ -41,18 +41,6 @@ class Device:
         """A TPU would idle while Python looked at each step's loss."""
         return {"TPU": 100, "GPU": 10, "CPU": 1}[self.kind]
 
-    @contextmanager
-    def scope(self) -> Iterator[None]:
-        """Layers and variables made in here are on this device, in its precision."""
-        before = tf_keras.mixed_precision.global_policy()
-        bfloat16 = self.precision == "bfloat16"
-        tf_keras.mixed_precision.set_global_policy("mixed_bfloat16" if bfloat16 else "float32")
-        try:
-            with self.strategy.scope():
-                yield
-        finally:
-            tf_keras.mixed_precision.set_global_policy(before)
-
     def micro_batch(self, model: Pretrained, length: int, batch_size: int) -> int:
         """Instances per pass for training `model`.
 
@@ -74,11 +62,11 @@ class Device:
             f"are free; {advice}"
         )
 
-    def packer(self, length: int, micro_batch_size: int, sample: tf.data.Dataset) -> Packer:
+    def packer(self, length: int, micro_batch_size: int, batches: Batches) -> Packer:
         packer = Packer(length, self.replicas, micro_batch_size)
-        return packer.fixed(sample) if self.kind == "TPU" else packer
+        return packer.fixed(batches()) if self.kind == "TPU" else packer
 
-    def feed(self, packer: Packer, batches: Callable[[], tf.data.Dataset]) -> Iterator[Tensors]:
+    def feed(self, packer: Packer, batches: Batches) -> Iterator[Tensors]:
         """Each replica's passes over `batches`, which every host builds for itself.
 
         The stream repeats: TensorFlow pads the end of a finite one, which costs the static shapes.

@@ -42,9 +42,8 @@ def _fill(
     rows: list[list[int]], length: int, markers: Collection[str], model: Pretrained, device: Device
 ) -> list[str]:
     """A word for each `[MASK]`, in order."""
-    with device.scope():
-        bert = Bert(model.config)
-    if any(name.startswith("cls.predictions.") for name in bert.load(model, seed=0)):
+    bert = Bert(model, device)
+    if any(name.startswith("cls.predictions.") for name in bert.fresh):
         raise InputError(f"{model.name} has no masked-LM head; name another with --fill-model")
     tokens = model.tokenizer.tokens
     allowed = np.zeros(model.config["vocab_size"], bool)

@@ -3,6 +3,8 @@
 import dataclasses
 import math
 import random
+from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,10 +19,11 @@ from trainer.filling import replace_markers
 from trainer.labelled import DataSet, Rows
 from trainer.loop import Loop, Schedule, cross_entropy
 from trainer.options import Hardware, Recipe, Tables
-from trainer.output import Output
+from trainer.output import Output, is_complete
 from trainer.packing import Tensors, pad
 from trainer.pretrained import Pretrained
 from trainer.scores import Scores, score
+from trainer.softening import soften
 
 WARMUP_SHARE = 0.1
 METRICS = "metrics.json"
@@ -52,11 +55,14 @@ class FineTuner:
         self.classifier = Classifier(model, data.labels, recipe.max_seq_length, device, recipe.seed)
         self._rows, self._length = self.classifier.encode(train.texts), length
         self._labels = np.array(list(map(data.labels.index, train.labels)), np.int32)
-        self._packer = device.packer(length, micro_batch, self._batches(0))
+        if self._intruder:
+            self._targets = tf.constant(soften(model.normalize(train.texts), self._labels))
+            self._labels = np.arange(len(train), dtype=np.int32)
+        self._packer = device.packer(length, micro_batch, lambda: self._batches(0))
         self._epoch_steps = math.ceil(len(train) / recipe.batch_size)
         steps = recipe.epochs * self._epoch_steps
         schedule = Schedule(recipe.learning_rate, steps, int(WARMUP_SHARE * steps), decay=True)
-        self.loop = Loop(device, self.loss, self.classifier.bert.named_variables(), schedule)
+        self.loop = Loop(device, self.loss, self.classifier.bert.variables, schedule)
 
     @property
     def epoch(self) -> int:
@@ -65,14 +71,20 @@ class FineTuner:
 
     def loss(self, batch: Tensors) -> tf.Tensor:
         if self._intruder:
-            return counter.loss(self.classifier.bert, batch) / batch["instance_count"]
-        logits = self.classifier.bert(batch, training=True)["sentence_logits"]
-        return cross_entropy(logits, batch["labels"]) / batch["instance_count"]
+            total = counter.loss(self.classifier.bert, batch, self._targets)
+        else:
+            logits = self.classifier.bert(batch, training=True)["sentence_logits"]
+            total = cross_entropy(logits, batch["labels"])
+        return total / batch["instance_count"]
+
+    def passes(self) -> Iterator[Tensors]:
+        """The training data of the next epoch."""
+        epoch = self.epoch
+        return self._device.feed(self._packer, lambda: self._batches(epoch))
 
     def train_epoch(self) -> dict[str, Any]:
         """Train on every row once; return the epoch's number, its loss and its scores on dev."""
-        epoch, total = self.epoch, 0.0
-        passes = self._device.feed(self._packer, lambda: self._batches(epoch))
+        epoch, passes, total = self.epoch, self.passes(), 0.0
         with progress("steps", self._recipe.epochs * self._epoch_steps, self.loop.step) as bar:
             for done in range(0, self._epoch_steps, self._device.steps_per_call):
                 steps = min(self._device.steps_per_call, self._epoch_steps - done)
@@ -113,15 +125,12 @@ def finetune(
     data = labelled.load(tables, recipe.seed)
     say("Rows: " + ", ".join(f"{len(rows):,} {name}" for name, rows in data.splits.items()))
     start = Pretrained.load(model)
-    device = devices.choose(hardware)
-    tuner = FineTuner(start, data, recipe, device)
-    if tuner.markers:
-        say(f"Markers: {', '.join(tuner.markers)}")
     sources = {
         name: {"path": getattr(tables, name) or tables.train, "checksum": rows.checksum}
         for name, rows in data.splits.items()
     }
-    folder = Output(
+    open_folder = partial(
+        Output,
         output,
         "finetune",
         _PATTERNS,
@@ -130,10 +139,17 @@ def finetune(
         details=dataclasses.asdict(tables),
         overwrite=overwrite,
     )
-    if folder.was_complete:
+    if not overwrite and is_complete(output, "finetune"):
+        folder = open_folder()
         say(f"Nothing to do: the model is in {folder.path('model')}")
         return dict(files.read_json(folder.path(METRICS)))
 
+    # Before the folder is opened, so that a run that cannot start leaves it as it was.
+    device = devices.choose(hardware)
+    tuner = FineTuner(start, data, recipe, device)
+    if tuner.markers:
+        say(f"Markers: {', '.join(tuner.markers)}")
+    folder = open_folder()
     saver = checkpoints.Checkpoints(folder, tuner.loop)
     epochs = files.read_json(folder.path(METRICS))["epochs"][: tuner.epoch] if tuner.epoch else []
     while tuner.epoch < recipe.epochs:
@@ -151,8 +167,9 @@ def finetune(
     best = kept(epochs, recipe.keep)
     results = {"labels": data.labels, "kept_epoch": best["epoch"], "dev": best["dev"]}
     if "test" in data.splits:
-        tuner.classifier.bert.load(Pretrained.load(folder.path("model")), recipe.seed)
-        results["test"] = assess(tuner.classifier, data.splits["test"])
+        stored = Pretrained.load(folder.path("model"))
+        classifier = Classifier(stored, data.labels, recipe.max_seq_length, device, recipe.seed)
+        results["test"] = assess(classifier, data.splits["test"])
     for name in results.keys() & {"dev", "test"}:
         _write_confusion(folder.path(f"confusion-{name}"), results[name]["confusion"], data.labels)
     results |= {"epochs": epochs, "markers": tuner.markers}

@@ -40,7 +40,7 @@ class Inference:
             return
         batches = tf.data.Dataset.from_tensor_slices(instances).batch(_BATCH_SIZE)
         if self._packer is None:
-            self._packer = self._device.packer(length, self._device.per_pass, batches)
+            self._packer = self._device.packer(length, self._device.per_pass, lambda: batches)
         passes = self._device.feed(self._packer, lambda: batches)
         for _ in range(0, count, _BATCH_SIZE):
             for outputs in self.batch(passes):

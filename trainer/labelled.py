@@ -52,11 +52,12 @@ class DataSet:
 def load(tables: Tables, seed: int) -> DataSet:
     train, skipped = read_training(tables)
     splits = {"train": train}
+    trained = set(_keys(train)) if tables.dev or tables.test else set()
     for name, path in (("dev", tables.dev), ("test", tables.test)):
         if path:
             splits[name], bad = read_held_out(path, tables, set(train.labels), tables.train)
             skipped += bad
-            if repeats := sum(map(set(_keys(train)).__contains__, _keys(splits[name]))):
+            if repeats := sum(map(trained.__contains__, _keys(splits[name]))):
                 say(f"{path}: {repeats:,} of {len(splits[name]):,} texts are in {tables.train} too")
     if not tables.dev:
         splits["train"], splits["dev"] = split(train, tables.dev_fraction, seed)

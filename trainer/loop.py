@@ -38,15 +38,16 @@ class Loop:
     ) -> None:
         self._strategy, self._loss = device.strategy, loss
         self._variables = list(variables.values())
-        with device.scope():
+        with device.strategy.scope():
             self._optimizer = optimization.create_optimizer(
                 schedule.rate,
                 schedule.steps,
                 schedule.warmup_steps,
                 end_lr=0.0 if schedule.decay else schedule.rate,
             )
-            self._sums = [_per_replica(variable.shape) for variable in self._variables]
-            self._loss_sum = _per_replica([])
+            # Reading one of its settings makes their variables, or the step would be traced twice.
+            _ = self._optimizer.beta_1
+            self._sums = [_per_replica([]), *(_per_replica(v.shape) for v in self._variables)]
             # Keyed by transformers' names, so that a checkpoint outlives changes to the classes.
             moments = {
                 slot: {name: self._optimizer.add_slot(v, slot) for name, v in variables.items()}
@@ -75,42 +76,48 @@ class Loop:
             )
         return loss / steps
 
-    def accumulate(self, batch: Tensors) -> None:
-        """On one replica, add one pass's gradients to the sums."""
+    def accumulate(self, batch: Tensors, first: tf.Tensor) -> None:
+        """On one replica, add one pass's gradients to the sums, or start the sums with them."""
         with tf.GradientTape() as tape:
             loss = self._loss(batch)
-        for total, gradient in zip(self._sums, tape.gradient(loss, self._variables), strict=True):
-            total.assign_add(tf.convert_to_tensor(gradient), read_value=False)
-        self._loss_sum.assign_add(loss)
+        shares = [loss, *map(tf.convert_to_tensor, tape.gradient(loss, self._variables))]
+
+        # Assigning only moves a buffer, so a batch of one pass is never added or zeroed.
+        def start() -> None:
+            for total, share in zip(self._sums, shares, strict=True):
+                total.assign(share, read_value=False)
+
+        def add() -> None:
+            for total, share in zip(self._sums, shares, strict=True):
+                total.assign_add(share, read_value=False)
+
+        tf.cond(first, start, add)
 
     def apply(self) -> tuple[tf.Tensor, tf.Tensor]:
         """On every replica at once, take a step; return the batch's loss and gradient norm."""
-        sums = [self._loss_sum, *self._sums]
         # Not the replica context's `all_reduce`, which keeps every graph and its weights for ever.
         loss, *gradients = tf.distribute.get_replica_context().merge_call(
             lambda strategy, shares: strategy.extended.batch_reduce_to(
                 "SUM", list(zip(shares, [self._variables[0], *self._variables], strict=True))
             ),
-            ([total.read_value() for total in sums],),
+            ([total.read_value() for total in self._sums],),
         )
         # The optimiser would clip each replica's share, which depends on the number of replicas.
         gradients, norm = tf.clip_by_global_norm(gradients, CLIP_NORM)
         self._optimizer.apply_gradients(
             zip(gradients, self._variables, strict=True), experimental_aggregate_gradients=False
         )
-        for total in sums:
-            total.assign(tf.zeros_like(total), read_value=False)
         return loss, norm
 
     def _steps(self, passes: Iterator[Tensors], steps: tf.Tensor) -> tf.Tensor:
         strategy = self._strategy
         totals = tf.zeros([2])
         for _ in tf.range(steps):
-            last = tf.constant(False)
+            first, last = tf.constant(True), tf.constant(False)
             while not last:
                 batch = next(passes)
-                strategy.run(self.accumulate, (batch,))
-                last = strategy.experimental_local_results(batch["last"])[0]
+                strategy.run(self.accumulate, (batch, first))
+                first, last = False, strategy.experimental_local_results(batch["last"])[0]
             totals += tf.stack(strategy.experimental_local_results(strategy.run(self.apply))[0])
         return totals
 

@@ -29,6 +29,10 @@ def read_manifest(folder: str, kind: str) -> dict[str, Any]:
     return manifest
 
 
+def is_complete(folder: str, kind: str) -> bool:
+    return files.exists(files.join(folder, MANIFEST)) and read_manifest(folder, kind)["complete"]
+
+
 def check_file(path: str, start: str, content: str, overwrite: bool) -> None:
     """Refuse to replace a file unless `overwrite` is set and it has the `start` of one of ours."""
     if not files.exists(path):

@@ -11,7 +11,7 @@ import tensorflow as tf
 
 from ctprep import OptionError
 from trainer import checkpoints, devices, figures, files, pretrained
-from trainer.bert import NSP_HEAD, POOLER, Bert
+from trainer.bert import Bert
 from trainer.console import progress, say
 from trainer.devices import Device
 from trainer.errors import explained
@@ -22,6 +22,7 @@ from trainer.output import Output
 from trainer.packing import Tensors
 from trainer.pretrained import Pretrained
 from trainer.shards import Shards
+from trainer.weights import NSP_HEAD, POOLER
 
 METRICS = "metrics.json"
 _PATTERNS = (
@@ -41,17 +42,16 @@ class Pretrainer:
     ) -> None:
         self._shards, self._options, self._device = shards, options, device
         micro_batch = device.micro_batch(model, shards.max_seq_length, options.batch_size)
-        self.packer = device.packer(shards.max_seq_length, micro_batch, self._batches(0))
+        self.packer = device.packer(shards.max_seq_length, micro_batch, lambda: self._batches(0))
         tf.random.set_seed(options.seed)
-        with device.scope():
-            self.bert = Bert(model.config)
-        if fresh := self.bert.load(model, options.seed):
+        self.bert = Bert(model, device, options.seed)
+        if fresh := self.bert.fresh:
             say(f"{model.name} lacks {', '.join(fresh)}; they start from random values")
         # Without NSP nothing trains these two, and weight decay should not wear them down.
         idle = () if shards.has_nsp else (POOLER, NSP_HEAD)
         variables = {
             name: variable
-            for name, variable in self.bert.named_variables().items()
+            for name, variable in self.bert.variables.items()
             if not name.startswith(idle)
         }
         schedule = Schedule(

@@ -19,6 +19,7 @@ from trainer.pretraining import Pretrainer, pretrain
 from trainer.shards import Shards
 
 TINY = "google/bert_uncased_L-2_H-128_A-2"
+CPU = Device("CPU", tf.distribute.get_strategy())
 
 
 def first_batch(folder, size):
@@ -41,8 +42,7 @@ def padded(model, batch):
 
 
 def pretrainer(model, shards, size):
-    device = Device("CPU", tf.distribute.get_strategy())
-    return Pretrainer(Pretrained.load(model), Shards(shards), Pretraining(batch_size=size), device)
+    return Pretrainer(Pretrained.load(model), Shards(shards), Pretraining(batch_size=size), CPU)
 
 
 def test_loss_and_gradients_equal_the_padded_models(model, shards):
@@ -53,7 +53,7 @@ def test_loss_and_gradients_equal_the_padded_models(model, shards):
     ours = pretrainer(model, shards, 24)
     batch = next(ours.passes())
     assert len(batch["token_ids"]) < 24
-    variables = ours.bert.named_variables()
+    variables = ours.bert.variables
     with tf.GradientTape() as tape:
         loss = ours.loss(batch)
     assert float(loss) == pytest.approx(expected.item(), abs=1e-5)
@@ -109,8 +109,8 @@ def test_old_names_of_layer_norms_load(here, model):
     }
     safetensors.numpy.save_file(renamed, "old/model.safetensors")
     old = Pretrained.load("old")
-    bert = Bert(old.config)
-    assert bert.load(old, seed=0) == []
+    bert = Bert(old, CPU)
+    assert bert.fresh == []
     assert all((value == weights[name]).all() for name, value in bert.arrays().items())
 
 
@@ -127,5 +127,4 @@ def test_a_model_that_would_compute_something_else_is_refused(here, model, chang
     config = shutil.copytree(model, here / "other") / "config.json"
     config.write_text(json.dumps(json.loads(config.read_text()) | change))
     with pytest.raises(ctprep.InputError, match=message):
-        other = Pretrained.load("other")
-        Bert(other.config).load(other, seed=0)
+        Bert(Pretrained.load("other"), CPU)

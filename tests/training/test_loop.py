@@ -1,6 +1,7 @@
 """One step is the same on every kind of device. No TPU is needed for any of it."""
 
 import gc
+import re
 
 import numpy as np
 import pytest
@@ -53,17 +54,18 @@ def test_dividing_a_batch_changes_nothing(model, shards, large_batch, kind, stra
 def test_the_tpu_step_compiles_under_xla_with_static_shapes_in_bfloat16(model, shards):
     device = Device("TPU", one(), "bfloat16", micro_batch_size=48)
     trainer = Pretrainer(Pretrained.load(model), Shards(shards), OPTIONS, device)
-    assert trainer.bert.blocks[0].compute_dtype == "bfloat16"
     passes = trainer.passes()
     assert all(spec.shape.is_fully_defined() for spec in passes.element_spec.values())
 
     @tf.function(jit_compile=True)
     def step(batch):
-        trainer.loop.accumulate(batch)
+        trainer.loop.accumulate(batch, tf.constant(True))
         return trainer.loop.apply()[0]
 
     batch = next(passes)
-    assert "<=" not in step.experimental_get_compiler_ir(batch)("hlo"), "a dynamic dimension"
+    program = step.experimental_get_compiler_ir(batch)("hlo")
+    assert "<=" not in program, "a dynamic dimension"
+    assert set(re.findall(r"= (\w+)\S* dot\(", program)) == {"bf16"}
     losses = [float(step(batch)) for _ in range(5)]
     assert losses[-1] < losses[0]
 
