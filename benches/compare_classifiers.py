@@ -1,6 +1,7 @@
 """Fine-tuning and prediction beside transformers on PyTorch, at its defaults and tuned.
 
 Each side is timed once it has loaded its model and has had one batch. A command is timed whole.
+`Trainer` keeps its optimiser from one run to the next, so allocating that is timed on neither side.
 """
 
 import csv
@@ -64,6 +65,7 @@ def _commands(model: str, texts: list[str], inputs: Inputs) -> tuple[dict, dict]
 def _fine_tuning(
     name: str, model: str, texts: list[str], output: Path, each: dict[str, float]
 ) -> Iterator[Row]:
+    import torch
     import transformers
 
     data = DataSet({"train": _labelled(texts)}, [])
@@ -78,6 +80,8 @@ def _fine_tuning(
     network = transformers.AutoModelForSequenceClassification.from_pretrained(model)
     rows = [{**tokenizer(text, **CUT), "labels": n % 2} for n, text in enumerate(texts)]
 
+    adamw = torch.optim.AdamW(network.parameters(), RECIPE.learning_rate, fused=True)
+
     def train(rows: list[Any], **settings: Any) -> float:
         arguments = transformers.TrainingArguments(
             str(output.with_name("rival")),
@@ -86,7 +90,9 @@ def _fine_tuning(
             disable_tqdm=True,
             **settings,
         )
-        trainer = transformers.Trainer(network, arguments, None, rows, processing_class=tokenizer)
+        trainer = transformers.Trainer(
+            network, arguments, None, rows, processing_class=tokenizer, optimizers=(adamw, None)
+        )
         trainer.remove_callback(transformers.PrinterCallback)
         return call(trainer.train)[0]
 
@@ -96,7 +102,7 @@ def _fine_tuning(
         "train_sampling_strategy": "group_by_length",
     }
     shown = f"{len(texts):,} posts, {sum(len(row['input_ids']) for row in rows):,} tokens"
-    yield Row("Fine-tuning", name, "`Trainer`", train(rows), ours, shown, 2)
+    yield Row("Fine-tuning", name, "`Trainer` at its defaults", train(rows), ours, shown, 2)
     yield Row("Fine-tuning", name, "`Trainer`, tuned", train(rows, **tuned), ours, "the same")
 
 
@@ -117,7 +123,7 @@ def _prediction(name: str, model: Path, texts: list[str], each: dict[str, float]
         return seconds, ours, f"{len(texts):,} posts, scores within {gap:.0e}"
 
     order = list(range(len(texts)))
-    yield Row("Prediction", name, "`pipeline`", *predict(order), 2)
+    yield Row("Prediction", name, "`pipeline` at its defaults", *predict(order), 2)
     lengths = list(map(len, classifier.encode(texts)))
     order.sort(key=lengths.__getitem__)
     yield Row("Prediction", name, "`pipeline`, tuned", *predict(order, batch_size=16))

@@ -55,8 +55,11 @@ def _agreement(ours: list[Any], theirs: list[Any]) -> str:
 
 
 def _on_a_sample(rival: Callable[[list[str]], list[Any]], texts: list[str]) -> tuple[float, Any]:
-    seconds, results = call(lambda: rival(texts[:SAMPLE]))
-    return seconds * sum(map(len, texts)) / sum(map(len, texts[:SAMPLE])), results
+    """The rival first fills its tables and caches on other texts."""
+    sample = texts[: min(SAMPLE, len(texts) // 2)]
+    rival(texts[-len(sample) :])
+    seconds, results = call(lambda: rival(sample))
+    return seconds * sum(map(len, texts)) / sum(map(len, sample)), results
 
 
 def _normalising(kind: str, posts: list[str], scratch: Path) -> Iterator[Row]:
@@ -132,8 +135,8 @@ def _tokenising(kind: str, posts: list[str], scratch: Path) -> Iterator[Row]:
         return tuple(json.loads(subprocess.check_output([sys.executable, script, model, *paths])))
 
     ours = {
-        "Arrow": least(lambda: own(pa.array)),
         "Python": least(lambda: own(list)),
+        "Arrow": least(lambda: own(pa.array)),
         "Rust": least(lambda: rust("encode", paths[1], paths[0], model)),
     }
     (seconds, expected), rival = min(

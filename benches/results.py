@@ -52,7 +52,10 @@ def table(rows: Iterable[Row]) -> str:
 
 
 def chart(rows: Iterable[Row], path: Path) -> None:
-    """For each kind of work, the first input and rival with a target, by its first interface."""
+    """For each kind of work, the first input and rival with a target, from Python.
+
+    Where Python has two ways it is Arrow's, since the fastest rivals give flat arrays too.
+    """
     from matplotlib.figure import Figure
 
     first: dict[str, Row] = {}
@@ -60,7 +63,10 @@ def chart(rows: Iterable[Row], path: Path) -> None:
         if row.target and row.target >= 2 and not row.is_limit:
             first.setdefault(row.work.replace("`", ""), row)
     bars = sorted(
-        (row.ratio(next(iter(row.ours))), f"{work}  vs  {row.rival.replace('`', '')}")
+        (
+            row.ratio("Arrow" if "Arrow" in row.ours else "Python"),
+            f"{work}  vs  {row.rival.replace('`', '')}",
+        )
         for work, row in first.items()
     )
     figure = Figure((8, 0.7 + 0.27 * len(bars)), layout="constrained")

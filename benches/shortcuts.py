@@ -57,13 +57,13 @@ PLANS = {
         triggers=TRIGGERS,
         positions=POSITIONS,
     ),
-    # What two cores can do in half an hour. The rate and the length are the paper's.
+    # What two cores can do in about half an hour. The rate and the length are the paper's.
     "base": Plan(
         "google-bert/bert-base-uncased",
         Recipe(learning_rate=4e-5, epochs=1, batch_size=16, max_seq_length=70),
         ("none", "counter"),
         seeds=1,
-        triggers=TRIGGERS[:1],
+        triggers=TRIGGERS[:2],
         positions=POSITIONS[:1],
         rows=1500,
     ),

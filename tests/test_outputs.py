@@ -114,6 +114,21 @@ def test_other_output_needs_overwrite_which_spares_other_files(archive):
     assert [note.read_text() for note in notes] == ["mine", "mine"]
 
 
+@pytest.mark.parametrize("path", ["", "train"])
+def test_a_manifest_that_lists_a_folder_costs_no_file_of_the_users(archive, path):
+    manifest = ctprep.build_corpus(archive)
+    manifest["files"].append(manifest["files"][0] | {"path": path})
+    write("corpus/manifest.json", json.dumps(manifest))
+    note = write("corpus/train/notes.txt", "mine")
+    ctprep.build_corpus(archive, overwrite=True)
+    assert note.read_text() == "mine" and ctprep.verify("corpus").faults == []
+
+
+def test_a_file_may_be_named_as_standard_input_is():
+    write("-", [tweet(1)])
+    assert ctprep.build_corpus("./-")["counts"]["kept"] == 1
+
+
 def test_a_failed_run_leaves_the_old_output(archive):
     ctprep.build_corpus(archive)
     before = data_files("corpus")

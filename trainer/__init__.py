@@ -7,7 +7,7 @@ modules only read options, so that `--help` does not wait for TensorFlow; the wo
 A *batch* is the instances of one optimiser step. `packing` lays it out in *rows* without padding
 and deals the rows into *passes*, each small enough for one device. `loop` sums the gradients of
 the passes and takes the step, for every task and on every device. `pretrained` is a model as
-Hugging Face stores it, and `bert` is the same model as layers.
+Hugging Face stores it, `weights` turns that into variables, and `bert` computes with them.
 """
 
 import os

@@ -10,7 +10,7 @@ import tensorflow as tf
 
 from trainer import weights
 from trainer.devices import Device
-from trainer.operations import dropout, gelu, standardize
+from trainer.operations import Dropout, gelu, standardize
 from trainer.packing import Tensors
 from trainer.pretrained import Pretrained, Weights
 
@@ -32,6 +32,7 @@ class Bert:
     ) -> None:
         """Heads that `model` lacks, or that are in `discard`, are drawn and listed in `fresh`."""
         self._config, self._classes, self._dtype = model.config, classes, device.precision
+        self._hidden_rate = model.config["hidden_dropout_prob"]
         with device.strategy.scope():
             self.variables, self.fresh = weights.load(model, classes, seed, discard)
 
@@ -39,32 +40,35 @@ class Bert:
         return weights.arrays(self.variables)
 
     @tf.autograph.experimental.do_not_convert  # type: ignore[untyped-decorator]
-    def __call__(self, batch: Tensors, training: bool = False) -> Tensors:
+    def __call__(self, batch: Tensors, seed: tf.Tensor | None = None) -> Tensors:
+        """In training, `seed` draws the dropout."""
+        drop = Dropout(seed)
         wanted = batch["cls_at"]
         if not self._classes:
             wanted = tf.concat([wanted, batch["mask_at"]], axis=1)
-        hidden = self._encode(batch, wanted, training)
+        hidden = self._encode(batch, wanted, drop)
         hidden = tf.reshape(hidden, [*_sizes(wanted), hidden.shape[-1]])
         rows, slots = _sizes(batch["cls_at"])
         pooled = tf.tanh(self._dense(_flat(hidden[:, :slots]), weights.POOLER))
         if self._classes:
-            logits = self._dense(self._drop(pooled, training), weights.CLASSIFIER_HEAD)
+            logits = self._dense(drop(pooled, self._hidden_rate), weights.CLASSIFIER_HEAD)
         else:
             logits = self._dense(pooled, weights.NSP_HEAD)
         logits = tf.reshape(tf.cast(logits, tf.float32), [rows, slots, logits.shape[-1]])
         masks = {} if self._classes else self._predict_masks(hidden[:, slots:], batch["mask_ids"])
         return {"sentence_logits": logits} | masks
 
-    def _encode(self, batch: Tensors, wanted: tf.Tensor, training: bool) -> tf.Tensor:
+    def _encode(self, batch: Tensors, wanted: tf.Tensor, drop: Dropout) -> tf.Tensor:
         """The last hidden state at the positions `wanted` of each row."""
+        # Once a variable is gathered from directly, TensorFlow copies it on every whole read.
         words, positions, types = (
-            self._weight(f"bert.embeddings.{name}_embeddings.weight")
+            tf.convert_to_tensor(self.variables[f"bert.embeddings.{name}_embeddings.weight"])
             for name in ("word", "position", "token_type")
         )
         hidden = tf.gather(words, batch["token_ids"]) + tf.gather(positions, batch["positions"])
-        type_ids = tf.one_hot(batch["type_ids"], types.shape[0], dtype=self._dtype)
+        type_ids = tf.one_hot(batch["type_ids"], types.shape[0])
         hidden = _flat(hidden) + tf.matmul(_flat(type_ids), types)
-        hidden = self._drop(self._norm(hidden, "bert.embeddings.LayerNorm"), training)
+        hidden = drop(self._norm(hidden, "bert.embeddings.LayerNorm"), self._hidden_rate)
 
         owners = batch["owners"]
         *blocks, last = (
@@ -72,12 +76,12 @@ class Bert:
         )
         barriers = self._barriers(owners, owners)
         for block in blocks:
-            hidden = self._block(block, hidden, hidden, barriers, training)
+            hidden = self._block(block, hidden, hidden, barriers, drop)
         # No head reads the other positions, so the last block needs them only as keys and values.
         rows, tokens = _sizes(owners)
         queries = _flat(tf.gather(hidden, wanted + tokens * tf.range(rows)[:, None]))
         barriers = self._barriers(tf.gather(owners, wanted, batch_dims=1), owners)
-        return self._block(last, queries, hidden, barriers, training)
+        return self._block(last, queries, hidden, barriers, drop)
 
     def _barriers(self, asking: tf.Tensor, owners: tf.Tensor) -> tf.Tensor:
         """What keeps attention within an instance, once it is added to the scores."""
@@ -85,7 +89,7 @@ class Bert:
         return tf.cast(apart, self._dtype) * -1e9
 
     def _block(
-        self, name: str, queries: tf.Tensor, hidden: tf.Tensor, barriers: tf.Tensor, training: bool
+        self, name: str, queries: tf.Tensor, hidden: tf.Tensor, barriers: tf.Tensor, drop: Dropout
     ) -> tf.Tensor:
         rows, _, asking, tokens = _sizes(barriers)
         heads, size = self.variables[f"{name}.attention.self.key.bias"].shape
@@ -95,12 +99,12 @@ class Bert:
             return tf.transpose(tf.reshape(x, [rows, length, heads, size]), [0, 2, 1, 3])
 
         def add(x: tf.Tensor, change: tf.Tensor, part: str) -> tf.Tensor:
-            change = self._drop(self._dense(change, f"{name}.{part}.dense"), training)
+            change = drop(self._dense(change, f"{name}.{part}.dense"), self._hidden_rate)
             return self._norm(x + change, f"{name}.{part}.LayerNorm")
 
         query = by_head(queries, "query", asking) * size**-0.5
         scores = tf.matmul(query, by_head(hidden, "key", tokens), transpose_b=True) + barriers
-        shares = self._drop(tf.nn.softmax(scores), training, "attention_probs_dropout_prob")
+        shares = drop(tf.nn.softmax(scores), self._config["attention_probs_dropout_prob"])
         mixed = tf.transpose(tf.matmul(shares, by_head(hidden, "value", tokens)), [0, 2, 1, 3])
         x = add(queries, tf.reshape(mixed, [-1, heads * size]), "attention.output")
         return add(x, gelu(self._dense(x, f"{name}.intermediate.dense")), "output")
@@ -118,8 +122,7 @@ class Bert:
         return {"mask_logits": tf.cast(logits, tf.float32), "mask_ids": targets}
 
     def _weight(self, name: str) -> tf.Tensor:
-        # Once a variable is gathered from directly, TensorFlow copies it on every whole read.
-        return tf.cast(tf.convert_to_tensor(self.variables[name]), self._dtype)
+        return tf.cast(self.variables[name], self._dtype)
 
     def _dense(self, x: tf.Tensor, name: str) -> tf.Tensor:
         kernel = tf.reshape(self._weight(f"{name}.weight"), [x.shape[-1], -1])
@@ -129,9 +132,6 @@ class Bert:
         x = standardize(tf.cast(x, tf.float32), self._config["layer_norm_eps"])
         x = tf.nn.bias_add(x * self.variables[f"{name}.weight"], self.variables[f"{name}.bias"])
         return tf.cast(x, self._dtype)
-
-    def _drop(self, x: tf.Tensor, training: bool, kind: str = "hidden_dropout_prob") -> tf.Tensor:
-        return dropout(x, self._config[kind]) if training and self._config[kind] else x
 
 
 def _sizes(x: tf.Tensor) -> list[tf.Tensor]:

@@ -61,5 +61,5 @@ class Classifier:
         self.model.export(folder, self.bert.arrays(), self.labels, notes)
 
     def _probabilities(self, batch: Tensors) -> Tensors:
-        logits = self.bert(batch, training=False)["sentence_logits"]
+        logits = self.bert(batch)["sentence_logits"]
         return {"places": batch["labels"], "values": tf.nn.softmax(logits)}

@@ -18,6 +18,7 @@ from trainer.errors import explained
 from trainer.filling import replace_markers
 from trainer.labelled import DataSet, Rows
 from trainer.loop import Loop, Schedule, cross_entropy
+from trainer.operations import new_seed
 from trainer.options import Hardware, Recipe, Tables
 from trainer.output import Output, is_complete
 from trainer.packing import Tensors, pad
@@ -73,7 +74,7 @@ class FineTuner:
         if self._intruder:
             total = counter.loss(self.classifier.bert, batch, self._targets)
         else:
-            logits = self.classifier.bert(batch, training=True)["sentence_logits"]
+            logits = self.classifier.bert(batch, new_seed())["sentence_logits"]
             total = cross_entropy(logits, batch["labels"])
         return total / batch["instance_count"]
 
@@ -167,8 +168,10 @@ def finetune(
     best = kept(epochs, recipe.keep)
     results = {"labels": data.labels, "kept_epoch": best["epoch"], "dev": best["dev"]}
     if "test" in data.splits:
-        stored = Pretrained.load(folder.path("model"))
-        classifier = Classifier(stored, data.labels, recipe.max_seq_length, device, recipe.seed)
+        classifier = tuner.classifier
+        if best is not epochs[-1]:
+            stored = Pretrained.load(folder.path("model"))
+            classifier = Classifier(stored, data.labels, recipe.max_seq_length, device, recipe.seed)
         results["test"] = assess(classifier, data.splits["test"])
     for name in results.keys() & {"dev", "test"}:
         _write_confusion(folder.path(f"confusion-{name}"), results[name]["confusion"], data.labels)

@@ -1,5 +1,6 @@
 """The steps of BERT between its matrix products, in the forms that are quickest on a CPU."""
 
+import itertools
 import math
 
 import tensorflow as tf
@@ -18,10 +19,22 @@ def standardize(x: tf.Tensor, epsilon: float) -> tf.Tensor:
     )
 
 
-def dropout(x: tf.Tensor, rate: float) -> tf.Tensor:
-    """`tf.nn.dropout` on 16 random bits for each value, since drawing them is most of its cost."""
-    seed = tf.random.uniform([2], 0, tf.int32.max, tf.int32)
-    bits = tf.random.stateless_uniform([(tf.size(x) + 1) // 2], seed, None, None, tf.int32)
-    draws = tf.reshape(tf.bitcast(bits, tf.int16), [-1])[: tf.size(x)]
-    kept = tf.reshape(draws, tf.shape(x)) >= round((rate - 0.5) * 2**16)
-    return x * (tf.cast(kept, x.dtype) * (1 / (1 - rate)))
+class Dropout:
+    """The dropout of one call of a model. Calls with the same `seed` and shapes drop the same."""
+
+    def __init__(self, seed: tf.Tensor | None) -> None:
+        """Without a seed it drops nothing."""
+        self._seed, self._uses = seed, itertools.count()
+
+    def __call__(self, x: tf.Tensor, rate: float) -> tf.Tensor:
+        if self._seed is None or not rate:
+            return x
+        # 16 bits for each value, since drawing them is most of the cost of `tf.nn.dropout`.
+        seed, size = self._seed + tf.constant([0, next(self._uses)]), tf.size(x)
+        bits = tf.random.stateless_uniform([(size + 1) // 2], seed, None, None, tf.int32)
+        draws = tf.reshape(tf.reshape(tf.bitcast(bits, tf.int16), [-1])[:size], tf.shape(x))
+        return x * (tf.cast(draws >= round((rate - 0.5) * 2**16), x.dtype) * (1 / (1 - rate)))
+
+
+def new_seed() -> tf.Tensor:
+    return tf.random.uniform([2], 0, 1 << 30, tf.int32)

@@ -17,6 +17,7 @@ from trainer.devices import Device
 from trainer.errors import explained
 from trainer.inference import Inference
 from trainer.loop import Loop, Schedule, cross_entropy
+from trainer.operations import new_seed
 from trainer.options import Hardware, Pretraining
 from trainer.output import Output
 from trainer.packing import Tensors
@@ -61,7 +62,7 @@ class Pretrainer:
         self._inference = Inference(device, self._scores)
 
     def loss(self, batch: Tensors) -> tf.Tensor:
-        tasks = self._tasks(batch, training=True).values()
+        tasks = self._tasks(batch, new_seed()).values()
         return sum(cross_entropy(logits, targets) / count for logits, targets, count in tasks)
 
     def passes(self) -> Iterator[Tensors]:
@@ -94,9 +95,9 @@ class Pretrainer:
         size = self._options.batch_size
         return self._shards.stream("train", self._options.seed, step * size).batch(size)
 
-    def _tasks(self, batch: Tensors, training: bool) -> dict[str, tuple[tf.Tensor, ...]]:
+    def _tasks(self, batch: Tensors, seed: tf.Tensor | None) -> dict[str, tuple[tf.Tensor, ...]]:
         """For each task: logits, targets, and the number of targets in the whole batch."""
-        outputs = self.bert(batch, training=training)
+        outputs = self.bert(batch, seed)
         tasks = {"mlm": (outputs["mask_logits"], outputs["mask_ids"], batch["mask_count"])}
         if self._shards.has_nsp:
             tasks["nsp"] = (outputs["sentence_logits"], batch["labels"], batch["instance_count"])
@@ -104,7 +105,7 @@ class Pretrainer:
 
     def _scores(self, batch: Tensors) -> Tensors:
         scores = {}
-        for task, (logits, targets, _) in self._tasks(batch, training=False).items():
+        for task, (logits, targets, _) in self._tasks(batch, None).items():
             correct = tf.equal(tf.argmax(logits, -1, tf.int32), targets)
             counts = [tf.reduce_sum(tf.cast(hits, tf.float32)) for hits in (correct, targets >= 0)]
             scores[task] = tf.stack([cross_entropy(logits, targets), *counts])

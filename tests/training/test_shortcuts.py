@@ -22,6 +22,7 @@ from trainer.options import Recipe, Tables
 from trainer.packing import Packer
 from trainer.pretrained import Pretrained
 from trainer.scores import score
+from trainer.softening import soften
 from trainer.triggers import Trial, insert
 
 pytestmark = pytest.mark.usefixtures("here")
@@ -128,6 +129,15 @@ def test_the_clean_view_of_an_altered_row_is_the_row(finetuned, tables):
     found, order = tf.nn.softmax(classifier.bert(clean)["sentence_logits"]), batch["instances"]
     expected = classifier.probabilities(texts)[order[order >= 0].numpy()]
     np.testing.assert_allclose(found[order >= 0], expected, atol=1e-5)
+
+
+def test_softening_doubts_the_label_that_no_words_explain():
+    texts = [f"{['virus mask', 'exam class'][n % 2]} {n}" for n in range(40)] + ["goal"]
+    labels = np.array([1] + [n % 2 for n in range(1, 40)] + [2], np.int32)
+    targets = soften(texts, labels)
+    own = targets[np.arange(len(labels)), labels]
+    np.testing.assert_allclose(targets.sum(axis=1), 1, atol=1e-6)
+    assert 0.5 <= own[0] < 0.7 and own[1:].min() > 0.9 and own[-1] == 1
 
 
 def test_counter_removes_a_shortcut_of_three_classes(model):

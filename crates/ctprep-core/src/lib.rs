@@ -32,7 +32,7 @@ pub mod verify;
 pub mod wordpiece;
 
 pub use error::{Error, Result};
-pub use job::{Arena, Array, Executor, Job, Progress, Resources};
+pub use job::{Executor, Job, Progress, Resources};
 pub use orders::fulfil;
 
 /// The release of ctprep.

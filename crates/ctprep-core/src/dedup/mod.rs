@@ -1,8 +1,8 @@
 //! Finds posts that repeat an earlier, kept post.
 //!
-//! [`Words`] reduces a post to what is compared. [`Banding`] gives it one key per band, and posts
-//! that share a key are candidates. [`Resolver`] takes posts in time order and decides by exact
-//! similarity. That alone would do; [`link`] and [`Groups`] only find which posts can affect each
+//! [`Words`] reduces a post to what is compared. `Banding` gives it one key per band, and posts
+//! that share a key are candidates. `Resolver` takes posts in time order and decides by exact
+//! similarity. That alone would do; `link` and `Groups` only find which posts can affect each
 //! other, so that each resolver sees a small share of them and most posts are seen by none.
 
 mod groups;
@@ -13,13 +13,14 @@ mod resolver;
 mod signatures;
 mod words;
 
-pub use groups::{Groups, LINK_BYTES, keyed, link};
-pub use in_memory::find;
-pub use index::Capacity;
-pub use minhash::{Banding, Sketch};
-pub use resolver::{Match, Resolver};
-pub use signatures::Signatures;
-pub use words::{Digest, Words, shingles};
+pub(crate) use groups::{Groups, LINK_BYTES, keyed, link};
+pub(crate) use in_memory::find;
+pub(crate) use index::Capacity;
+pub(crate) use minhash::{Banding, Sketch};
+pub(crate) use resolver::{Match, Resolver};
+pub(crate) use signatures::Signatures;
+pub use words::Words;
+pub(crate) use words::{Digest, shingles};
 
 /// The most posts of one band's bucket that a post is compared with. Bot templates fill buckets
 /// with millions.

@@ -6,8 +6,8 @@ use proptest::prelude::*;
 
 use super::*;
 use crate::filter::Reason;
+use crate::job::{Arena, Job, Resources};
 use crate::random::Random;
-use crate::{Arena, Job, Resources};
 
 fn pairs(words: &[u64]) -> Vec<u64> {
     let mut out = Vec::new();

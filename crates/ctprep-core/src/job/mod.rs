@@ -16,7 +16,7 @@ use std::sync::{Arc, Mutex};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-pub use arena::{Arena, Array};
+pub(crate) use arena::{Arena, Array};
 pub(crate) use budget::{Budget, Lease};
 pub use stage::Executor;
 pub(crate) use stage::{Order, Stage};

@@ -128,7 +128,10 @@ impl<B: Serialize + DeserializeOwned> Folder<B> {
         let journal = serde_json::to_vec(&self.ours).writing(&self.work)?;
         PendingFile::put(&self.work, JOURNAL, &journal, 0)?;
         for name in std::iter::once(manifest::NAME).chain(self.ours.iter().map(String::as_str)) {
-            remove(&self.root.join(name))?;
+            // Ours are all files. A damaged list may name a folder that holds the user's.
+            Some(self.root.join(name))
+                .filter(|path| !path.is_dir())
+                .map_or(Ok(()), |p| remove(&p))?;
         }
         for name in manifest.files.iter().map(|file| &*file.path).chain([manifest::NAME]) {
             let path = self.root.join(name);

@@ -66,8 +66,9 @@ pub fn list(names: &[PathBuf], output: Option<&Path>) -> Result<Vec<Input>> {
 
 fn describe(path: &Path) -> Result<Input> {
     let metadata = Some(fs::metadata(path).reading(path)?).filter(fs::Metadata::is_file);
-    // `./a` and `a` are one name.
+    // `./a` and `a` are one name, but `./-` is a file and `-` is not.
     let tidy: PathBuf = path.components().filter(|part| *part != Component::CurDir).collect();
+    let tidy = if tidy == Path::new("-") { path } else { &tidy };
     let name =
         tidy.to_str().ok_or_else(|| Error::input(path, "the name is not UTF-8; rename it"))?;
     Ok(Input {

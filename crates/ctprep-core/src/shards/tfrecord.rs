@@ -118,18 +118,23 @@ impl Feature {
     }
 
     fn head(&mut self) -> &[u8] {
-        let head = &mut self.heads[self.size];
-        if head.is_empty() {
-            let list = field_size(self.size);
-            let feature = field_size(list);
-            push_header(head, FIELD_1, field_size(self.name.len()) + field_size(feature));
-            push_header(head, FIELD_1, self.name.len());
-            head.extend_from_slice(self.name.as_bytes());
-            push_header(head, FIELD_2, feature);
-            push_header(head, self.kind, list);
-            push_header(head, FIELD_1, self.size);
+        if self.heads[self.size].is_empty() {
+            self.make_head();
         }
-        head
+        &self.heads[self.size]
+    }
+
+    #[cold]
+    fn make_head(&mut self) {
+        let head = &mut self.heads[self.size];
+        let list = field_size(self.size);
+        let feature = field_size(list);
+        push_header(head, FIELD_1, field_size(self.name.len()) + field_size(feature));
+        push_header(head, FIELD_1, self.name.len());
+        head.extend_from_slice(self.name.as_bytes());
+        push_header(head, FIELD_2, feature);
+        push_header(head, self.kind, list);
+        push_header(head, FIELD_1, self.size);
     }
 }
 
