@@ -1,19 +1,20 @@
 """The defence against shortcuts: a stray phrase must not change what a classifier says.
 
 In each epoch every training row gets a few words from around a marker of some row. The model sees
-the row with and without them. It learns the label (`softening`) from the clean view, and pays for
-whatever the span moves its answer beyond an allowance. So a marker may still count, but not decide.
+the row with and without them. It learns the label (`softening`) from both views, and to give both
+one answer.
 """
 
 import math
 import random
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import tensorflow as tf
 
 from trainer.bert import Bert
+from trainer.labelled import Rows
 from trainer.markers import WORD
 from trainer.operations import new_seed
 from trainer.packing import Arrays, Tensors, pad
@@ -25,11 +26,11 @@ MOST_TOKENS = 16
 DRAWS = 5
 # A uniform place would hardly ever be an end, which is where people put a phrase.
 SHARE_AT_EACH_END = 0.12
-# How far a span may move the log odds of any two classes for free, and the cost of more.
-FREE_SWAY = 1.5
-SWAY_WEIGHT = 0.2
+# The altered view's share of the loss on labels, and the weight of disagreement between the views.
+ALTERED_WEIGHT = 0.1
+CONSISTENCY_WEIGHT = 1.8
 # Hiding some of each view's own tokens keeps the model from trading markers for other single words.
-HIDDEN_SHARE = 0.2
+HIDDEN_SHARE = 0.1
 
 
 class Span(NamedTuple):
@@ -41,18 +42,23 @@ class Span(NamedTuple):
 class Intruder:
     """Puts spans from around markers into rows of token ids."""
 
-    def __init__(
-        self, texts: Sequence[str], markers: Mapping[str, float], model: Pretrained
-    ) -> None:
+    def __init__(self, rows: Rows, markers: Mapping[str, float], model: Pretrained) -> None:
         self._model, self._markers = model, markers
         self._continues = [token.startswith("##") for token in model.tokenizer.tokens]
-        uses = defaultdict(list)
-        for words in map(str.split, model.normalize(texts)):
-            for place, word in enumerate(words):
-                for marker in WORD.findall(word.lower()):
-                    if marker in markers:
-                        uses[marker].append((words, place))
-        self._uses, self._scores = list(uses.values()), [markers[marker] for marker in uses]
+        self._uses: dict[str, list[tuple[list[str], int]]] = defaultdict(list)
+        rates: dict[str, dict[str, float]] = defaultdict(lambda: defaultdict(float))
+        sizes = Counter(rows.labels)
+        for text, label in zip(model.normalize(rows.texts), rows.labels, strict=True):
+            for place, word in enumerate(words := text.split()):
+                for marker in filter(markers.__contains__, WORD.findall(word.lower())):
+                    self._uses[marker].append((words, place))
+                    rates[marker][label] += 1 / sizes[label]
+        by_class = defaultdict(list)
+        for marker, own in rates.items():
+            by_class[max(own, key=own.__getitem__)].append(marker)
+        self._signs = list(by_class.values())
+        # A class with few or weak signs needs practice too, or those become the new shortcut.
+        self._shares = [math.sqrt(sum(markers[sign] for sign in signs)) for signs in self._signs]
 
     def alter(self, rows: Sequence[list[int]], length: int, draw: random.Random) -> Arrays:
         """The rows with a span each, as far as it fits in `length`. `segment_ids` marks it."""
@@ -66,15 +72,18 @@ class Intruder:
         return pad(altered, length) | {"segment_ids": pad(marks, length)["input_ids"]}
 
     def _strong_span(self, draw: random.Random) -> Span:
+        (signs,) = draw.choices(self._signs, self._shares)
+
         def strength(span: Span) -> float:
             words = WORD.findall(span.text.lower())
-            return sum(math.sqrt(self._markers.get(word, 0)) for word in words)
+            return sum(math.sqrt(self._markers[word]) for word in words if word in signs)
 
-        return max((self._span(draw) for _ in range(DRAWS)), key=strength)
+        return max((self._span(signs, draw) for _ in range(DRAWS)), key=strength)
 
-    def _span(self, draw: random.Random) -> Span:
+    def _span(self, signs: list[str], draw: random.Random) -> Span:
         # A marker first, by its score, so that the strongest shortcuts get the most practice.
-        words, place = draw.choice(draw.choices(self._uses, self._scores)[0])
+        (marker,) = draw.choices(signs, [self._markers[sign] for sign in signs])
+        words, place = draw.choice(self._uses[marker])
         count = draw.randint(1, MOST_WORDS)
         start = max(0, place - draw.randrange(count))
         return Span(" ".join(words[start : start + count]), opens=start == 0)
@@ -108,14 +117,13 @@ def loss(bert: Bert, batch: Tensors, targets: tf.Tensor) -> tf.Tensor:
     """Summed over the rows of a pass, whose `labels` are their places in `targets`."""
     places, may_hide = batch["labels"], (batch["positions"] > 0) & (batch["type_ids"] == 0)
 
-    # Both views lose the same tokens and units, so that they differ by the span alone.
-    hidden, seed = may_hide & (tf.random.uniform(tf.shape(may_hide)) < HIDDEN_SHARE), new_seed()
-    clean, altered = (
-        bert(view | {"owners": tf.where(hidden, -1, view["owners"])}, seed)["sentence_logits"]
-        for view in views(batch)
-    )
-    sway = tf.reduce_max(altered - clean, axis=-1) - tf.reduce_min(altered - clean, axis=-1)
-    wanted = tf.gather(targets, tf.maximum(places, 0))
-    losses = tf.nn.softmax_cross_entropy_with_logits(wanted, clean)
-    losses += SWAY_WEIGHT * tf.nn.relu(sway - FREE_SWAY)
-    return tf.reduce_sum(tf.where(places >= 0, losses, 0.0))
+    def log_probabilities(view: Tensors) -> tf.Tensor:
+        hidden = may_hide & (tf.random.uniform(tf.shape(may_hide)) < HIDDEN_SHARE)
+        thinned = view | {"owners": tf.where(hidden, -1, view["owners"])}
+        return tf.nn.log_softmax(bert(thinned, new_seed())["sentence_logits"])
+
+    clean, altered = map(log_probabilities, views(batch))
+    both = (1 - ALTERED_WEIGHT) * clean + ALTERED_WEIGHT * altered
+    losses = CONSISTENCY_WEIGHT * tf.exp(clean) * (clean - altered)
+    losses -= tf.gather(targets, tf.maximum(places, 0)) * both
+    return tf.reduce_sum(tf.where(places[..., None] >= 0, losses, 0.0))

@@ -49,7 +49,7 @@ class FineTuner:
             copies = replace_markers(train.texts, self.markers, filler, device)
             train = Rows(train.texts + copies, train.labels * 2, train.ids * 2)
         elif recipe.augment == "counter":
-            self._intruder, views = counter.Intruder(train.texts, self.markers, model), 2
+            self._intruder, views = counter.Intruder(train, self.markers, model), 2
             length = min(length + counter.MOST_TOKENS, model.config["max_position_embeddings"])
         micro_batch = device.micro_batch(model, views * length, recipe.batch_size)
         tf.random.set_seed(recipe.seed)

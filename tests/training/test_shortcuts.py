@@ -113,9 +113,10 @@ def test_finetune_augments_only_what_it_trains_on_and_needs_a_masked_lm(model, t
 
 def test_the_clean_view_of_an_altered_row_is_the_row(finetuned, tables):
     classifier = Classifier.load(str(finetuned / "model"))
-    texts = ctprep.read_labelled(tables[1]).texts
+    table, _ = labelled.read_training(Tables(tables[1]))
+    texts = table.texts
     rows = classifier.encode(texts)
-    altered = counter.Intruder(texts, dict.fromkeys(TOPIC_WORDS, 1), classifier.model).alter(
+    altered = counter.Intruder(table, dict.fromkeys(TOPIC_WORDS, 1), classifier.model).alter(
         rows, 40, random.Random(0)
     )
     topics = {classifier.model.ids[word] for word in TOPIC_WORDS}
@@ -129,6 +130,14 @@ def test_the_clean_view_of_an_altered_row_is_the_row(finetuned, tables):
     found, order = tf.nn.softmax(classifier.bert(clean)["sentence_logits"]), batch["instances"]
     expected = classifier.probabilities(texts)[order[order >= 0].numpy()]
     np.testing.assert_allclose(found[order >= 0], expected, atol=1e-5)
+
+
+def test_a_class_with_weak_signs_gets_spans_too(model):
+    start = Pretrained.load(model)
+    table = Rows(["virus", "exam"] * 5, ["a", "b"] * 5, [])
+    intruder = counter.Intruder(table, {"virus": 16, "exam": 1}, start)
+    altered = intruder.alter([start.enclose([])] * 2000, 8, random.Random(0))
+    assert np.mean(altered["input_ids"][:, 1] == start.ids["exam"]) == pytest.approx(0.2, abs=0.03)
 
 
 def test_softening_doubts_the_label_that_no_words_explain():
