@@ -57,25 +57,25 @@ PLANS = {
         triggers=TRIGGERS,
         positions=POSITIONS,
     ),
-    # What two cores can do in about half an hour. The rate and the length are the paper's.
+    # What a core can do in half an hour. The rate and the length are the paper's.
     "base": Plan(
         "google-bert/bert-base-uncased",
         Recipe(learning_rate=4e-5, epochs=1, batch_size=16, max_seq_length=70),
         ("none", "counter"),
         seeds=1,
-        triggers=TRIGGERS[:2],
+        triggers=TRIGGERS[:1],
         positions=POSITIONS[:1],
-        rows=1500,
+        rows=1000,
     ),
 }
 
 
-def trial(plan: Plan, tables: Tables, recipe: Recipe, folder: Path) -> dict[str, Any]:
+def trial(plan: Plan, tables: Tables, dev: Tables, recipe: Recipe, folder: Path) -> dict[str, Any]:
     path = str(folder / "triggers.json")
     if not files.exists(path):
         gc.collect()
         metrics = finetune(tables, plan.model, str(folder), recipe)
-        tested = Trial(Classifier.load(str(folder / "model")), read_training(Tables(tables.dev))[0])
+        tested = Trial(Classifier.load(str(folder / "model")), read_training(dev)[0])
         found = {f"{t}|{at}": tested.run(t, at) for t in plan.triggers for at in plan.positions}
         files.write_json(path, {"|": tested.clean, "markers": metrics["markers"]} | found)
     return files.read_json(path)
@@ -98,14 +98,17 @@ def cell(scores: list[dict[str, Any]]) -> str:
 @friendly_errors()
 def main(wnut: Path, size: str, augment: tuple[str, ...], output: Path) -> None:
     plan, train = PLANS[size], wnut / "train.tsv"
+    tables, dev = Tables(str(train), str(wnut / "valid.tsv")), Tables(str(wnut / "valid.tsv"))
     if plan.rows:
-        train = subsample(train, plan.rows, output / f"train-{plan.rows}.csv")
-    tables = Tables(str(train), str(wnut / "valid.tsv"))
+        # Scoring all of dev after the epoch as well would take minutes.
+        part = subsample(train, plan.rows, output / f"train-{plan.rows}.csv")
+        tables = Tables(str(part), dev_fraction=0.01)
     runs = {
         name: [
             trial(
                 plan,
                 tables,
+                dev,
                 replace(plan.recipe, augment=name, seed=seed),
                 output / f"{size}-{name}-{seed}",
             )

@@ -20,7 +20,7 @@ def standardize(x: tf.Tensor, epsilon: float) -> tf.Tensor:
 
 
 class Dropout:
-    """The dropout of one call of a model. Calls with the same `seed` and shapes drop the same."""
+    """The dropout of one call of a model."""
 
     def __init__(self, seed: tf.Tensor | None) -> None:
         """Without a seed it drops nothing."""
