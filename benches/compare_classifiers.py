@@ -34,12 +34,18 @@ CUT = {"truncation": True, "max_length": RECIPE.max_seq_length}
 def classifiers(inputs: Inputs) -> Iterator[Row]:
     # PyTorch's GPU compiler and TensorFlow each bring an LLVM, and the two abort in one process.
     sys.modules["triton"] = None
-    texts = list(dict.fromkeys(ctprep.normalize(inputs.texts()["posts"])))
+    texts = _texts(inputs)
     for name, (model, to_train, to_label, whole) in MODELS.items():
         training, labelling = _commands(model, texts[:whole], inputs) if whole else ({}, {})
         trained = inputs.fresh("classifier")
         yield from _fine_tuning(name, model, texts[:to_train], trained, training)
         yield from _prediction(name, trained, texts[-to_label:], labelling)
+
+
+def _texts(inputs: Inputs) -> list[str]:
+    """Only ours normalises, so both get posts that this leaves as they are."""
+    once = list(dict.fromkeys(ctprep.normalize(inputs.texts()["posts"])))
+    return [text for text, twice in zip(once, ctprep.normalize(once), strict=True) if text == twice]
 
 
 def _labelled(texts: list[str]) -> Rows:

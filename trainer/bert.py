@@ -1,7 +1,7 @@
 """BERT on packed rows.
 
 Hidden states are one matrix with a line for each token. Keras's attention layers keep more axes
-and use einsum, whose gradients take half as long again on a CPU.
+and use einsum, which made these products a fifth slower on a CPU.
 """
 
 from collections.abc import Collection
