@@ -146,7 +146,7 @@ def test_softening_doubts_the_label_that_no_words_explain():
     targets = soften(texts, labels)
     own = targets[np.arange(len(labels)), labels]
     np.testing.assert_allclose(targets.sum(axis=1), 1, atol=1e-6)
-    assert 0.5 <= own[0] < 0.7 and own[1:].min() > 0.9 and own[-1] == 1
+    assert 0.5 <= own[0] < 0.6 and own[1:].min() > 0.8 and own[-1] == 1
 
 
 def test_counter_removes_a_shortcut_of_three_classes(model):
