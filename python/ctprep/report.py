@@ -110,11 +110,12 @@ def _days(days: dict[str, int], kept: int) -> list[Markup]:
     dated = {date.fromisoformat(day): n for day, n in days.items() if "0001" <= day[:4] <= "9999"}
     first, last = min(dated, default=date.min), max(dated, default=date.min)
     span = (last - first).days + 1
-    unit, length, size = next(
-        (unit, length, size)
-        for unit, length, size in (("day", 10, 1), ("month", 7, 28), ("year", 4, 365))
-        if span <= _MOST_BARS * size or unit == "year"
-    )
+    if span <= _MOST_BARS:
+        unit, length, size = "day", 10, 1
+    elif span <= 30 * _MOST_BARS:
+        unit, length, size = "month", 7, 28
+    else:
+        unit, length, size = "year", 4, 365
     # No unit is shorter than its size, so these steps meet every one, with or without posts.
     steps = (first + timedelta(n) for n in range(0, span, size))
     bars = Counter({day.isoformat()[:length]: 0 for day in steps})
