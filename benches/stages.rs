@@ -11,8 +11,9 @@ use ctprep_core::filter::{Filter, Keywords};
 use ctprep_core::instances::Stream;
 use ctprep_core::read::{Block, Post, Purpose, Reader};
 use ctprep_core::shards::Format;
-use ctprep_core::wordpiece::Vocabulary;
-use ctprep_core::{Job, Resources, columns, corpus, instances, normalize, verify};
+use ctprep_core::text::wordpiece::Vocabulary;
+use ctprep_core::text::{columns, normalize};
+use ctprep_core::{Job, Resources, corpus, instances, verify};
 use ctprep_synth::{Archive, Lexicon};
 
 const TWEETS: u64 = 20_000;

@@ -6,8 +6,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use ctprep_core::wordpiece::Vocabulary;
-use ctprep_core::{Job, Resources, columns, corpus, instances};
+use ctprep_core::text::columns;
+use ctprep_core::text::wordpiece::Vocabulary;
+use ctprep_core::{Job, Resources, corpus, instances};
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import emoji
 
-TABLE = Path(__file__).parents[1] / "crates/ctprep-core/src/normalize/emoji.tsv"
+TABLE = Path(__file__).parents[1] / "crates/ctprep-core/src/text/normalize/emoji.tsv"
 
 
 def table() -> str:

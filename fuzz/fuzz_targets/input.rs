@@ -5,9 +5,9 @@
 use std::io::Write;
 
 use ctprep_core::dedup::Words;
-use ctprep_core::normalize::{Normalizer, Options};
+use ctprep_core::text::normalize::{Normalizer, Options};
 use ctprep_core::read::{self, Posts, Purpose};
-use ctprep_core::sentences;
+use ctprep_core::text::sentences;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let Some((&choice, content)) = bytes.split_first() else { return };

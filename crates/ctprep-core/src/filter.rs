@@ -5,10 +5,10 @@ use std::ops::{AddAssign, Index, IndexMut};
 use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use serde::{Deserialize, Serialize};
 
-use crate::ascii;
 use crate::error::{Error, Result, require};
-use crate::normalize::chars::{self, Folded};
 use crate::read::Post;
+use crate::text::ascii;
+use crate::text::normalize::chars::{self, Folded};
 
 /// Why a record was dropped. The first reason that applies counts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

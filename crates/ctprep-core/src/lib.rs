@@ -1,35 +1,31 @@
 //! The per-post and per-token work of ctprep.
 //!
 //! [`corpus::build`] turns raw archives into a *corpus*. [`read`] finds the *posts* in a file,
-//! [`filter`] drops those off topic, [`normalize`] rewrites their text, [`dedup`] removes those
-//! that repeat an earlier one, and [`sentences`] splits the rest.
+//! [`filter`] drops those off topic, [`text::normalize`] rewrites their text, [`dedup`] removes those
+//! that repeat an earlier one, and [`text::sentences`] splits the rest.
 //!
 //! [`instances::make`] turns a corpus into *instances*, which are masked sentence pairs.
-//! [`wordpiece`] tokenises each post once, and [`shards`] encodes the result.
+//! [`text::wordpiece`] tokenises each post once, and [`shards`] encodes the result.
 //!
 //! Both are a series of *tasks*. A task reads files and writes one, which appears by rename when
 //! it is whole ([`output`]). A [`Job`] lends the tasks its threads and hears of their progress.
 //!
-//! [`verify`] checks what they wrote, and [`columns`] offers the text stages on Arrow arrays.
+//! [`verify`] checks what they wrote, and [`text::columns`] offers the text stages on Arrow arrays.
 
-mod ascii;
-pub mod columns;
 pub mod corpus;
 pub mod dedup;
 mod error;
 pub mod filter;
 pub mod instances;
 mod job;
-pub mod normalize;
 mod orders;
 pub mod output;
 mod prefetch;
 mod random;
 pub mod read;
-pub mod sentences;
 pub mod shards;
+pub mod text;
 pub mod verify;
-pub mod wordpiece;
 
 pub use error::{Error, Result};
 pub use job::{Executor, Job, Progress, Resources};

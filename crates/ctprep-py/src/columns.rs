@@ -13,7 +13,7 @@ use pyo3::types::{PyList, PyString};
 use pyo3_arrow::PyChunkedArray;
 use pyo3_arrow::input::AnyArray;
 
-use ctprep_core::columns::Texts;
+use ctprep_core::text::columns::Texts;
 use ctprep_core::{Job, Result};
 
 use crate::watch::Run;

@@ -5,9 +5,9 @@ use std::sync::{Arc, Mutex};
 
 use pyo3::prelude::*;
 
-use ctprep_core::columns;
-use ctprep_core::normalize::Options;
-use ctprep_core::wordpiece::{Encoder, Vocabulary};
+use ctprep_core::text::columns;
+use ctprep_core::text::normalize::Options;
+use ctprep_core::text::wordpiece::{Encoder, Vocabulary};
 
 use crate::columns::Column;
 use crate::raise;

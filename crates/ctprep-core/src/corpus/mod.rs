@@ -27,9 +27,9 @@ pub(crate) use write::Writing;
 use crate::error::{Error, Result, require};
 use crate::filter::{Drops, Reason};
 use crate::job::Job;
-use crate::normalize;
 use crate::output::{Folder, Kind, Manifest, PendingFile, remove};
 use crate::read::{self, Input, Malformed};
+use crate::text::normalize;
 
 /// What the manifest of a corpus says.
 #[derive(Clone, Debug, Serialize, Deserialize)]

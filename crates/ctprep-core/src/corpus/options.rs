@@ -5,7 +5,8 @@ use serde::{Deserialize, Serialize};
 use crate::dedup::Banding;
 use crate::error::{Error, Result, require};
 use crate::filter::{Filter, Keywords};
-use crate::{normalize, read};
+use crate::read;
+use crate::text::normalize;
 
 /// Everything that decides the bytes of a corpus, besides its inputs.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -17,9 +17,9 @@ use super::statistics::{Tally, add_at};
 use crate::error::{Error, Result};
 use crate::filter::{Reason, is_stand_in};
 use crate::job::{Job, Stage};
-use crate::normalize::Normalizer;
 use crate::output::{Sections, Workspace, encode, fingerprint};
 use crate::read::{self, Block, Input, Malformed, Post, Purpose, Reader, Record};
+use crate::text::normalize::Normalizer;
 
 /// Why an input is read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -21,7 +21,7 @@ use crate::error::{InFile, Result};
 use crate::filter::{Drops, Reason};
 use crate::job::{Job, Stage};
 use crate::output::{FileEntry, PendingFile};
-use crate::sentences;
+use crate::text::sentences;
 
 /// Rows go to the encoder when they hold this much text.
 const BATCH_BYTES: usize = 1 << 18;

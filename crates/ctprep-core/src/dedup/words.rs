@@ -3,9 +3,9 @@
 use bytemuck::{Pod, Zeroable};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_128};
 
-use crate::ascii;
-use crate::normalize::Mark;
-use crate::normalize::chars::{is_word, lower_from};
+use crate::text::ascii;
+use crate::text::normalize::Mark;
+use crate::text::normalize::chars::{is_word, lower_from};
 
 /// Hashes the words of posts, reusing its buffers.
 #[derive(Debug, Default)]

@@ -4,7 +4,7 @@ use super::Options;
 use super::pairing::Pair;
 use crate::random::Random;
 use crate::shards::{Batch, Instance};
-use crate::wordpiece::Vocabulary;
+use crate::text::wordpiece::Vocabulary;
 
 pub(super) struct Masker<'a> {
     vocabulary: &'a Vocabulary,

@@ -25,12 +25,13 @@ pub(crate) use sharding::Sharding;
 pub use stream::{Position, Stream};
 pub(crate) use tokenize::Tokenizing;
 
+use crate::corpus;
 use crate::error::{Error, Result};
 use crate::job::Job;
 use crate::output::{FileEntry, Folder, Kind, Manifest, PendingFile, fingerprint};
 use crate::shards::Instance;
-use crate::wordpiece::{Specials, Vocabulary};
-use crate::{corpus, normalize};
+use crate::text::normalize;
+use crate::text::wordpiece::{Specials, Vocabulary};
 
 pub(crate) const SPLITS: [&str; 2] = ["train", "dev"];
 const VOCABULARY_FILE: &str = "vocab.txt";

@@ -4,7 +4,7 @@ use super::store::{Document, Store};
 use super::{Nsp, Options};
 use crate::error::Result;
 use crate::random::Random;
-use crate::wordpiece::Vocabulary;
+use crate::text::wordpiece::Vocabulary;
 
 /// An instance before masking. `second` is empty when there are no pairs.
 pub(super) struct Pair<'a> {

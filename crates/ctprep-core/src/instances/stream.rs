@@ -13,7 +13,7 @@ use crate::error::{Error, InFile, Result, require};
 use crate::job::{Job, Stage};
 use crate::output::fingerprint;
 use crate::shards::{self, Batch, Shape};
-use crate::wordpiece::Vocabulary;
+use crate::text::wordpiece::Vocabulary;
 
 /// Where a stream is. It is the same on every rank.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

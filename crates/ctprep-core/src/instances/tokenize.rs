@@ -14,7 +14,7 @@ use super::store::Document;
 use crate::error::{Error, InFile, Result};
 use crate::job::{Job, Stage};
 use crate::output::{FileEntry, Sections, SectionsWriter};
-use crate::wordpiece::Vocabulary;
+use crate::text::wordpiece::Vocabulary;
 
 /// The stage with one task for each file.
 #[derive(Clone, Serialize, Deserialize)]

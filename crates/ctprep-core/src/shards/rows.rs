@@ -10,7 +10,7 @@ use arrow_schema::{ArrowError, DataType};
 
 use super::{FEATURES, Format, Instance, Shape, tfrecord};
 use crate::error::{Error, InFile, Result};
-use crate::wordpiece::Vocabulary;
+use crate::text::wordpiece::Vocabulary;
 
 /// The values of each of [`FEATURES`]. One that the row lacks has none.
 pub(super) type Row = [Vec<i64>; 7];

@@ -9,9 +9,9 @@ use arrow_array::{ArrayRef, UInt32Array};
 use crate::dedup::{self, Banding, Words};
 use crate::error::{Error, InFile, Result};
 use crate::job::Job;
-use crate::normalize::{Normalizer, Options};
-use crate::sentences;
-use crate::wordpiece::{Encoder, Vocabulary};
+use crate::text::normalize::{Normalizer, Options};
+use crate::text::sentences;
+use crate::text::wordpiece::{Encoder, Vocabulary};
 
 /// Some texts, of which any may be missing.
 pub type Texts<'a> = &'a [Option<&'a str>];

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use super::chars::is_spaced_letter;
 use super::links;
-use crate::ascii::Patterns;
+use crate::text::ascii::Patterns;
 
 /// A word that stands for something removed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -9,7 +9,7 @@ use icu_properties::props::{
 };
 use icu_properties::{CodePointMapData, CodePointSetData};
 
-use crate::ascii;
+use crate::text::ascii;
 
 /// What [`fold`] did.
 pub(crate) enum Folded {

@@ -6,7 +6,7 @@
 
 use std::ops::Range;
 
-use crate::normalize::Placeholder;
+use crate::text::normalize::Placeholder;
 
 /// Words whose full stop ends no sentence, besides initials such as `j.` and `u.s.`.
 const ABBREVIATIONS: [&str; 19] = [

@@ -11,8 +11,8 @@ use tokenizers::normalizers::BertNormalizer;
 use tokenizers::pipeline::{Normalize, Token, Tokenize};
 use unicode_categories::UnicodeCategories;
 
-use crate::ascii;
 use crate::error::{Error, InFile, Result};
+use crate::text::ascii;
 
 const CONTINUATION: &str = "##";
 const MOST_SPELLINGS: usize = 1 << 14;

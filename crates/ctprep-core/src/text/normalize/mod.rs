@@ -13,7 +13,7 @@ use std::fmt::Write;
 
 use serde::{Deserialize, Serialize};
 
-use crate::ascii;
+use crate::text::ascii;
 use chars::Folded;
 pub(crate) use placeholders::Placeholder;
 

@@ -1,0 +1,8 @@
+//! The stages that work on one post's text: [`normalize`] rewrites it, [`sentences`] splits it and
+//! [`wordpiece`] tokenises it. [`columns`] offers them on Arrow arrays.
+
+pub(crate) mod ascii;
+pub mod columns;
+pub mod normalize;
+pub mod sentences;
+pub mod wordpiece;
