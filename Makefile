@@ -36,7 +36,7 @@ lint:
 bench: $(BIN)/uv programs
 	$(INSTALL) ".[train]" --group bench
 	$(INSTALL) --target $(VENV)/tokenizers-1 --no-deps "tokenizers>=1,<2"
-	$(BIN)/python benches/compare.py $(OPTIONS)
+	$(BIN)/python -m benches.rivals.compare $(OPTIONS)
 
 $(BIN)/uv:
 	$(PYTHON) -m venv $(VENV)

@@ -6,10 +6,10 @@ import json
 import lzma
 import random
 import subprocess
+from compression import zstd
 from pathlib import Path
 
 import pytest
-import zstandard
 
 import ctprep
 from support import COMMAND, Built, jsonl, peak_memory, rows, tweet, write
@@ -47,7 +47,7 @@ def test_a_lone_surrogate_does_not_cost_the_post():
 
 
 @pytest.mark.parametrize(
-    "compress", [bytes, gzip.compress, bz2.compress, lzma.compress, zstandard.compress]
+    "compress", [bytes, gzip.compress, bz2.compress, lzma.compress, zstd.compress]
 )
 def test_a_cut_end(compress):
     whole, last = jsonl(map(tweet, range(100))), jsonl([tweet(100)])

@@ -1,4 +1,4 @@
-"""The worst inputs under the least memory. `benches/scale.py` has them at full size."""
+"""The worst inputs under the least memory. `benches/experiments/scale.py` has them at full size."""
 
 import random
 

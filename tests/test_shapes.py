@@ -7,9 +7,9 @@ import json
 import lzma
 import tarfile
 import zipfile
+from compression import zstd
 
 import pytest
-import zstandard
 
 import ctprep
 from support import START, Built, dropped, jsonl, tweet, write
@@ -113,12 +113,12 @@ def zipped(members):
 
 def long_zstd(content):
     """With the window of Reddit's dumps, and no size to say that less would do."""
-    parameters = zstandard.ZstdCompressionParameters(window_log=31, write_checksum=True)
-    stream = zstandard.ZstdCompressor(compression_params=parameters).compressobj()
+    parameter = zstd.CompressionParameter
+    stream = zstd.ZstdCompressor(options={parameter.window_log: 31, parameter.checksum_flag: 1})
     return stream.compress(content) + stream.flush()
 
 
-COMPRESSORS = [gzip.compress, bz2.compress, lzma.compress, zstandard.compress, long_zstd]
+COMPRESSORS = [gzip.compress, bz2.compress, lzma.compress, zstd.compress, long_zstd]
 
 
 @pytest.mark.parametrize("compress", COMPRESSORS)

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 
 import ctprep
-import rivals
+from benches.rivals import usual_tools
+from benches.rivals.inputs import Inputs
+from benches.rivals.results import Row
+from benches.timing import CTPREP, REPEATS, command, least
 from ctprep.hub import vocabulary_file
-from inputs import Inputs
-from results import Row
-from timing import CTPREP, REPEATS, command, least
 
 
 def threads(inputs: Inputs) -> Iterator[Row]:
@@ -45,6 +45,6 @@ def small_jobs(inputs: Inputs) -> Iterator[Row]:
     texts = inputs.texts()["posts"][:1000]
     ours, theirs = (
         least(lambda: timeit.timeit(lambda: list(map(function, texts)), number=1)) / len(texts)
-        for function in (lambda text: ctprep.normalize([text]), rivals.normalize)
+        for function in (lambda text: ctprep.normalize([text]), usual_tools.normalize)
     )
     yield Row("`normalize`", "one post", "Python, `emoji`", theirs, {"Python": ours}, "", 1)

@@ -62,7 +62,7 @@ fn main() -> Result<()> {
                 time(|| Ok(columns::encode(texts, &vocabulary, &mut encoder)))
             })?
         }
-        _ => Err("unknown arguments; benches/compare.py runs this program".into()),
+        _ => Err("unknown arguments; `make bench` runs this program".into()),
     }?;
     println!("{}", taken.as_secs_f64());
     Ok(())

@@ -4,17 +4,17 @@ import gzip
 import json
 import subprocess
 from collections.abc import Iterator, Sequence
+from compression import zstd
 from pathlib import Path
 from typing import Any
 
 import polars as pl
-import zstandard
 
 import ctprep
-import rivals
-from inputs import Inputs
-from results import Row
-from timing import CTPREP, best, call, command, least, rust
+from benches.rivals import usual_tools
+from benches.rivals.inputs import Inputs
+from benches.rivals.results import Row
+from benches.timing import CTPREP, best, call, command, least, rust
 
 WORK = "`build-corpus`"
 
@@ -43,7 +43,9 @@ def archives(inputs: Inputs) -> Iterator[Row]:
         inflate = least(lambda: command(["igzip", "-dc", *files]).cpu)
         read = f"{counts['read']:,} tweets"
         yield Row(WORK, about, "`igzip -dc`", inflate, ours, read, 1.5, is_limit=True)
-        seconds, theirs = best(lambda: len(rivals.read_and_filter("v1.1", list(map(str, files)))))
+        seconds, theirs = best(
+            lambda: len(usual_tools.read_and_filter("v1.1", list(map(str, files))))
+        )
         passed = counts["kept"] + sum(counts["dropped"][r] for r in ("duplicate", "near_duplicate"))
         rival = "DuckDB, read and filter alone"
         yield Row(WORK, about, rival, seconds, ours, f"{passed:,} / {theirs:,} pass", 2)
@@ -55,7 +57,7 @@ def formats(inputs: Inputs) -> Iterator[Row]:
     table = table.with_columns(pl.col("created_at").str.to_datetime("%a %b %d %T %z %Y"))
     for about, shape, suffix, write in (
         ("v1.1 lines", "v1.1", "jsonl", lambda path: path.write_bytes(lines)),
-        ("v1.1 zstd", "v1.1", "zst", lambda path: path.write_bytes(zstandard.compress(lines))),
+        ("v1.1 zstd", "v1.1", "zst", lambda path: path.write_bytes(zstd.compress(lines))),
         ("v2 pages", "v2", "json", lambda path: _write_pages(table, path)),
         ("CSV", "csv", "csv", table.write_csv),
         ("Parquet", "parquet", "parquet", table.write_parquet),
@@ -63,7 +65,7 @@ def formats(inputs: Inputs) -> Iterator[Row]:
         write(path := inputs.scratch / f"posts.{suffix}")
         ours, counts = _ours([path], inputs)
         output = str(inputs.scratch / "rival.parquet")
-        seconds, kept = best(lambda: rivals.pipeline(shape, [str(path)], output))
+        seconds, kept = best(lambda: usual_tools.pipeline(shape, [str(path)], output))
         shown = f"{counts['kept']:,} / {kept:,} kept"
         yield Row(WORK, about, "DuckDB, rensa, polars", seconds, ours, shown, 2)
 

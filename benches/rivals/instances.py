@@ -9,11 +9,11 @@ from pathlib import Path
 import polars as pl
 
 import ctprep
+from benches.rivals.inputs import Inputs
+from benches.rivals.results import Row
+from benches.timing import CTPREP, best, call, command, least, rust
 from ctprep.hub import vocabulary_file
 from ctprep.options import DEFAULTS
-from inputs import Inputs
-from results import Row
-from timing import CTPREP, best, call, command, least, rust
 
 OPTIONS = DEFAULTS["instances"]
 BATCH = 256

@@ -1,7 +1,7 @@
 """Time, memory and disk at the paper's size, and on the worst inputs.
 
-    python benches/scale.py sizes FOLDER 1600000 16000000 160000000
-    python benches/scale.py worst FOLDER
+    python -m benches.experiments.scale sizes FOLDER 1600000 16000000 160000000
+    python -m benches.experiments.scale worst FOLDER
 
 The tweets are slim: id, time, text and language. At full size 160M would be 1 TB.
 """
@@ -17,9 +17,9 @@ from pathlib import Path
 import click
 import polars as pl
 
+from benches.timing import CTPREP, command
 from ctprep.hub import vocabulary_file
 from ctprep.synthetic import KINDS, write_archive
-from timing import CTPREP, command
 
 STREAM = """
 import sys, ctprep

@@ -1,7 +1,7 @@
 """The NEU paper's test on WNUT-2020, for no augmentation, the paper's and ours.
 
-    python benches/shortcuts.py WNUT_FOLDER tiny
-    python benches/shortcuts.py WNUT_FOLDER base
+    python -m benches.experiments.shortcuts WNUT_FOLDER tiny
+    python -m benches.experiments.shortcuts WNUT_FOLDER base
 
 Run it again to resume. Scores are on the dev set.
 """
@@ -14,8 +14,8 @@ from typing import Any
 
 import click
 
+from benches.experiments.subsets import subsample
 from ctprep.console import friendly_errors
-from subsets import subsample
 from trainer import files
 from trainer.classifier import Classifier
 from trainer.finetuning import finetune

@@ -1,6 +1,6 @@
 """The CT-BERT paper's study at the size of a laptop: does more pretraining help fine-tuning?
 
-    python benches/study.py POSTS... --labelled FOLDER --wnut FOLDER
+    python -m benches.experiments.study POSTS... --labelled FOLDER --wnut FOLDER
 
 It builds a corpus of POSTS without the texts of five labelled sets, pretrains BERT-Tiny on it, and
 fine-tunes each kept model on each set. Run it again to resume.
@@ -11,8 +11,8 @@ from pathlib import Path
 import click
 
 import ctprep
+from benches.experiments.subsets import subsample
 from ctprep.console import describe_corpus, friendly_errors
-from subsets import subsample
 from trainer import comparison, study
 from trainer.options import Pretraining, Recipe, Tables, Task
 from trainer.pretraining import pretrain

@@ -12,12 +12,12 @@ import pyarrow as pa
 import tokie
 
 import ctprep
-import rivals
+from benches.rivals import usual_tools
+from benches.rivals.inputs import Inputs
+from benches.rivals.results import Row
+from benches.timing import CTPREP, REPEATS, best, call, command, least, rust
 from ctprep.hub import model_file
 from ctprep.options import DEFAULTS
-from inputs import Inputs
-from results import Row
-from timing import CTPREP, REPEATS, best, call, command, least, rust
 
 # What the slowest rivals get. Their time is scaled by the number of characters.
 SAMPLE = 8000
@@ -64,7 +64,7 @@ def _on_a_sample(rival: Callable[[list[str]], list[Any]], texts: list[str]) -> t
 
 def _normalising(kind: str, posts: list[str], scratch: Path) -> Iterator[Row]:
     texts = list(dict.fromkeys(posts))
-    seconds, expected = _on_a_sample(lambda some: list(map(rivals.normalize, some)), texts)
+    seconds, expected = _on_a_sample(lambda some: list(map(usual_tools.normalize, some)), texts)
     ours = _ours(ctprep.normalize, "normalize", texts, scratch)
     if len(texts) >= MANY:
         lines = scratch / "lines.txt"
@@ -81,7 +81,7 @@ def _normalising(kind: str, posts: list[str], scratch: Path) -> Iterator[Row]:
 
 def _splitting(kind: str, posts: list[str], scratch: Path) -> Iterator[Row]:
     texts = list(dict.fromkeys(ctprep.normalize(posts)))
-    seconds, expected = _on_a_sample(rivals.sentencizer(), texts)
+    seconds, expected = _on_a_sample(usual_tools.sentencizer(), texts)
     ours = _ours(ctprep.split_sentences, "split", texts, scratch)
     shown = _agreement(ctprep.split_sentences(texts), expected)
     yield Row("`split_sentences`", f"{len(texts):,} {kind}", "spaCy", seconds, ours, shown, 100)
@@ -89,8 +89,8 @@ def _splitting(kind: str, posts: list[str], scratch: Path) -> Iterator[Row]:
 
 def _deduplicating(kind: str, posts: list[str], scratch: Path) -> Iterator[Row]:
     for rival, function, texts, target in (
-        ("rensa", rivals.with_rensa, posts[:MANY], 2),
-        ("datasketch", rivals.with_datasketch, posts[:SAMPLE], 30),
+        ("rensa", usual_tools.with_rensa, posts[:MANY], 2),
+        ("datasketch", usual_tools.with_datasketch, posts[:SAMPLE], 30),
     ):
         seconds, _ = best(lambda: function(texts))
         ours = _ours(ctprep.find_duplicates, "deduplicate", texts, scratch)
@@ -102,10 +102,10 @@ def _deduplicating(kind: str, posts: list[str], scratch: Path) -> Iterator[Row]:
 
 def _accuracy(rival: Callable[[list[str]], list[int]], texts: list[str]) -> str:
     """Against an exhaustive pass, on bare words so that all three compare the same sets."""
-    words = ([word for word in rivals.words(text) if word.isascii()] for text in texts)
+    words = ([word for word in usual_tools.words(text) if word.isascii()] for text in texts)
     bare = [" ".join(own) for own in words if len(own) >= 5]
     everything = set(range(len(bare)))
-    true = everything - set(rivals.exhaustively(bare))
+    true = everything - set(usual_tools.exhaustively(bare))
     ours = {n for n, found in enumerate(ctprep.find_duplicates(bare)) if found is not None}
     theirs = everything - set(rival(bare))
     found = f"{len(ours & true):,} / {len(theirs & true):,} of {len(true):,}"
@@ -131,8 +131,8 @@ def _tokenising(kind: str, posts: list[str], scratch: Path) -> Iterator[Row]:
         return seconds, [row.tolist() for row in np.split(flat, np.cumsum(lengths, dtype=int)[:-1])]
 
     def by_tokenizers() -> tuple[float, list[list[int]]]:
-        script = Path(__file__).with_name("tokenizers_one.py")
-        return tuple(json.loads(subprocess.check_output([sys.executable, script, model, *paths])))
+        script = [sys.executable, "-m", "benches.rivals.tokenizers_one"]
+        return tuple(json.loads(subprocess.check_output([*script, model, *paths])))
 
     ours = {
         "Python": least(lambda: own(list)),

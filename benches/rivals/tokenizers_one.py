@@ -7,7 +7,7 @@ import json
 import sys
 from pathlib import Path
 
-from timing import call
+from benches.timing import call
 
 
 def main(model: str, warm: str, timed: str) -> None:

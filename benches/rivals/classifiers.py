@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import Any
 
 import ctprep
-from inputs import Inputs
-from results import Row
-from timing import call, command
+from benches.rivals.inputs import Inputs
+from benches.rivals.results import Row
+from benches.timing import call, command
 from trainer import devices
 from trainer.classifier import Classifier
 from trainer.finetuning import FineTuner

@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 
 import ctprep
-from inputs import Inputs
-from results import Row
-from timing import call
+from benches.rivals.inputs import Inputs
+from benches.rivals.results import Row
+from benches.timing import call
 from trainer import devices
 from trainer.options import Hardware, Pretraining
 from trainer.pretrained import Pretrained

@@ -14,19 +14,19 @@ from pathlib import Path
 
 import click
 
-from inputs import Inputs
-from results import Row, chart, table
+from benches.rivals.inputs import Inputs
+from benches.rivals.results import Row, chart, table
 
 # Each group is a function of that name in this module.
 GROUPS = {
-    "archives": "compare_corpus",
-    "formats": "compare_corpus",
-    "texts": "compare_text",
-    "instances": "compare_instances",
-    "pretraining": "compare_pretraining",
-    "classifiers": "compare_classifiers",
-    "threads": "compare_running",
-    "small_jobs": "compare_running",
+    "archives": "corpus",
+    "formats": "corpus",
+    "texts": "text",
+    "instances": "instances",
+    "pretraining": "pretraining",
+    "classifiers": "classifiers",
+    "threads": "running",
+    "small_jobs": "running",
 }
 
 
@@ -35,7 +35,8 @@ def measure(group: str, inputs: Inputs) -> list[Row]:
         # Every library sizes its pool of threads by this.
         os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])
     rows = []
-    for row in getattr(importlib.import_module(GROUPS[group]), group)(inputs):
+    module = importlib.import_module(f"benches.rivals.{GROUPS[group]}")
+    for row in getattr(module, group)(inputs):
         click.echo(str(row), err=True)
         rows.append(row)
     return rows
