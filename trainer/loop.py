@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from typing import Any
 
 import tensorflow as tf
-from official.nlp import optimization
 
 from ctprep import CtprepError
 from trainer.devices import Device
 from trainer.packing import Tensors
 
 CLIP_NORM = 1.0
+WEIGHT_DECAY, BETA_1, BETA_2, EPSILON = 0.01, 0.9, 0.999, 1e-6
 
 # Each new model is traced once, which TensorFlow takes for a mistake when there are many.
 tf.get_logger().addFilter(lambda record: "tf.function retracing" not in record.getMessage())
@@ -24,6 +24,12 @@ class Schedule:
     steps: int
     warmup_steps: int
     decay: bool
+
+    def at(self, step: tf.Tensor) -> tf.Tensor:
+        """As in BERT's own code, the decay counts from step 0 and not from the end of warm-up."""
+        step = tf.cast(step, tf.float32)
+        later = 1 - step / self.steps if self.decay else 1.0
+        return self.rate * tf.where(step < self.warmup_steps, step / self.warmup_steps, later)
 
 
 class Loop:
@@ -39,32 +45,22 @@ class Loop:
         self._strategy, self._loss = device.strategy, loss
         self._variables = list(variables.values())
         with device.strategy.scope():
-            self._optimizer = optimization.create_optimizer(
-                schedule.rate,
-                schedule.steps,
-                schedule.warmup_steps,
-                end_lr=0.0 if schedule.decay else schedule.rate,
-            )
-            # Reading one of its settings makes their variables, or the step would be traced twice.
-            _ = self._optimizer.beta_1
+            self._step = tf.Variable(0, dtype=tf.int64)
             self._sums = [_per_replica([]), *(_per_replica(v.shape) for v in self._variables)]
             # Keyed by transformers' names, so that a checkpoint outlives changes to the classes.
-            moments = {
-                slot: {name: self._optimizer.add_slot(v, slot) for name, v in variables.items()}
-                for slot in ("m", "v")
-            }
-            self.state = tf.train.Checkpoint(
-                step=self._optimizer.iterations, weights=dict(variables), **moments
-            )
+            m, v = ({n: tf.Variable(tf.zeros(w.shape)) for n, w in variables.items()} for _ in "mv")
+            self._slots = [(name, weight, m[name], v[name]) for name, weight in variables.items()]
+            self.state = tf.train.Checkpoint(step=self._step, weights=dict(variables), m=m, v=v)
+        self._schedule = schedule
         self._run = tf.function(self._steps)
 
     @property
     def step(self) -> int:
-        return int(self._optimizer.iterations.numpy())
+        return int(self._step.numpy())
 
     @property
     def learning_rate(self) -> float:
-        return float(self._optimizer.learning_rate(self.step))
+        return float(self._schedule.at(self._step))
 
     def train(self, passes: Iterator[Tensors], steps: int) -> float:
         """Take `steps` steps in one call to the device, and return their mean loss."""
@@ -96,17 +92,28 @@ class Loop:
     def apply(self) -> tuple[tf.Tensor, tf.Tensor]:
         """On every replica at once, take a step; return the batch's loss and gradient norm."""
         # Not the replica context's `all_reduce`, which keeps every graph and its weights for ever.
-        loss, *gradients = tf.distribute.get_replica_context().merge_call(
-            lambda strategy, shares: strategy.extended.batch_reduce_to(
-                "SUM", list(zip(shares, [self._variables[0], *self._variables], strict=True))
-            ),
-            ([total.read_value() for total in self._sums],),
+        loss, norm = tf.distribute.get_replica_context().merge_call(
+            self._update, ([total.read_value() for total in self._sums],)
         )
-        # The optimiser would clip each replica's share, which depends on the number of replicas.
+        return loss, norm
+
+    def _update(self, strategy: Any, shares: list[Any]) -> tuple[tf.Tensor, tf.Tensor]:
+        loss, *gradients = (strategy.reduce("SUM", share, axis=None) for share in shares)
         gradients, norm = tf.clip_by_global_norm(gradients, CLIP_NORM)
-        self._optimizer.apply_gradients(
-            zip(gradients, self._variables, strict=True), experimental_aggregate_gradients=False
-        )
+        rate, count = self._schedule.at(self._step), tf.cast(self._step + 1, tf.float32)
+
+        def adamw(weight: Any, m: Any, v: Any, gradient: tf.Tensor, decays: bool) -> None:
+            if decays:
+                weight.assign_sub(rate * WEIGHT_DECAY * weight)
+            tf.raw_ops.ResourceApplyAdam(
+                var=weight.handle, m=m.handle, v=v.handle, grad=gradient, lr=rate, epsilon=EPSILON,
+                beta1=BETA_1, beta2=BETA_2, beta1_power=BETA_1**count, beta2_power=BETA_2**count,
+            )  # fmt: skip
+
+        for (name, weight, m, v), gradient in zip(self._slots, gradients, strict=True):
+            decays = "LayerNorm" not in name and "bias" not in name
+            strategy.extended.update(weight, adamw, (m, v, gradient, decays))
+        self._step.assign_add(1)
         return loss, norm
 
     def _steps(self, passes: Iterator[Tensors], steps: tf.Tensor) -> tf.Tensor:

@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from typing import Any
 
 import tensorflow as tf
-import tf_keras
 
 from ctprep import InputError, OptionError
 from trainer import comparison, devices, figures, files, labelled
@@ -126,7 +125,6 @@ def _key(model: Pretrained, data: DataSet, recipe: Recipe) -> str:
 
 def _run(model: Pretrained, data: DataSet, recipe: Recipe, device: Device) -> Scores:
     # The run before holds its variables in reference cycles, and this one needs the memory.
-    tf_keras.backend.clear_session()
     gc.collect()
     tuner = FineTuner(model, data, recipe, device)
     epochs = [tuner.train_epoch() for _ in range(recipe.epochs)]

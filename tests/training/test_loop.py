@@ -6,7 +6,6 @@ import re
 import numpy as np
 import pytest
 import tensorflow as tf
-import tf_keras
 import torch
 
 import ctprep
@@ -117,7 +116,6 @@ def test_a_finished_loop_can_be_freed(model, shards):
 
     def graphs():
         train(model, shards, Device("CPU", one()))
-        tf_keras.backend.clear_session()
         gc.collect()
         alive = (item for item in gc.get_objects() if issubclass(type(item), tf.Graph))
         return sum(getattr(graph, "name", "") == "_steps" for graph in alive)
