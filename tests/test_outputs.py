@@ -180,3 +180,22 @@ def test_an_output_inside_an_input_folder_is_not_read():
     write("raw/a", [tweet(1)])
     for _ in range(2):
         assert ctprep.build_corpus("raw", "raw/corpus")["counts"]["read"] == 1
+
+
+@pytest.mark.parametrize("left", ["", "\0" * 900])
+def test_a_manifest_that_a_power_cut_emptied_does_not_block_the_folder(archive, left):
+    write("corpus/manifest.json", left)
+    ctprep.build_corpus(archive)
+    before = data_files("corpus")
+    write("corpus/manifest.json", left)
+    with pytest.raises(ctprep.OutputError, match=r"manifest\.json is empty.*--overwrite"):
+        ctprep.build_corpus(archive)
+    ctprep.build_corpus(archive, overwrite=True)
+    assert data_files("corpus") == before and ctprep.verify("corpus").faults == []
+
+
+def test_a_corpus_does_not_replace_its_own_input(corpus):
+    shutil.copytree(corpus, "corpus")
+    with pytest.raises(ctprep.OutputError, match="would delete"):
+        ctprep.build_corpus("corpus/train/part-00000.parquet", overwrite=True)
+    assert data_files("corpus") == data_files(corpus)

@@ -7,7 +7,8 @@
 //! [`instances::make`] turns a corpus into *instances*, which are masked sentence pairs.
 //! [`text::wordpiece`] tokenises each post once, and [`shards`] encodes the result.
 //!
-//! Both are a series of *tasks*. A task reads files and writes one, which appears by rename when
+//!
+//! Both commands are a series of *tasks*. A task reads files and writes one, which appears by rename when
 //! it is whole ([`output`]). A [`Job`] lends the tasks its threads and hears of their progress.
 //!
 //! [`verify`] checks what they wrote, and [`text::columns`] offers the text stages on Arrow arrays.
@@ -15,6 +16,7 @@
 pub mod corpus;
 pub mod dedup;
 mod error;
+mod file;
 pub mod filter;
 pub mod instances;
 mod job;

@@ -112,7 +112,8 @@ pub fn build(
             "other machines cannot read a pipe; save it as a file",
         ));
     }
-    let mut folder = Folder::<Corpus>::claim(output, Kind::Corpus, &[REPORT])?;
+    let mut folder = Folder::<Corpus>::claim(output, Kind::Corpus, &[REPORT], overwrite)?;
+    folder.refuse_inputs(corpus.inputs.iter().chain(&corpus.excluded_inputs).map(|i| &i.path))?;
     if !overwrite && let Some(finished) = finished(&mut folder, &corpus, job)? {
         return Ok(finished);
     }

@@ -7,6 +7,7 @@
 mod disk;
 mod masking;
 mod options;
+mod origin;
 mod pairing;
 mod sharding;
 mod source;
@@ -20,6 +21,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 pub use options::{Nsp, Options};
+pub use origin::CorpusNote;
 use sharding::Shard;
 pub(crate) use sharding::Sharding;
 pub use stream::{Position, Stream};
@@ -28,7 +30,7 @@ pub(crate) use tokenize::Tokenizing;
 use crate::corpus;
 use crate::error::{Error, Result};
 use crate::job::Job;
-use crate::output::{FileEntry, Folder, Kind, Manifest, PendingFile, fingerprint};
+use crate::output::{Folder, Kind, Manifest, PendingFile, fingerprint};
 use crate::shards::Instance;
 use crate::text::normalize;
 use crate::text::wordpiece::{Specials, Vocabulary};
@@ -63,15 +65,6 @@ pub struct VocabularyNote {
     /// Whether accents were removed.
     pub strip_accents: bool,
     /// A hash of the tokens.
-    pub fingerprint: String,
-}
-
-/// The corpus that the instances came from.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct CorpusNote {
-    /// Its folder, as it was named.
-    pub path: String,
-    /// A hash of its files' checksums.
     pub fingerprint: String,
 }
 
@@ -132,7 +125,7 @@ fn open_corpus(
     vocabulary: &Arc<Vocabulary>,
     options: &Options,
 ) -> Result<(Tokenizing, normalize::Options)> {
-    let Manifest { body, mut files, .. } = Manifest::<corpus::Corpus>::load(corpus, Kind::Corpus)?;
+    let Manifest { body, files, .. } = Manifest::<corpus::Corpus>::load(corpus, Kind::Corpus)?;
     if !vocabulary.lower_case() && !body.normalizer.cased {
         return Err(Error::Option(format!(
             "the vocabulary {} is cased, but the corpus is lower case. \
@@ -140,8 +133,7 @@ fn open_corpus(
             options.vocab
         )));
     }
-    let is_posts = |file: &FileEntry| SPLITS.iter().any(|s| Path::new(&file.path).starts_with(s));
-    files.retain(|file| file.rows > 0 && is_posts(file));
+    let files = origin::posts(files);
     let (corpus, vocabulary) = (corpus.to_owned(), vocabulary.clone());
     Ok((
         Tokenizing { corpus, files, vocabulary, folder: PathBuf::new(), limit: u32::MAX as usize },
@@ -160,10 +152,6 @@ pub fn make(
 ) -> Result<Manifest<Instances>> {
     options.shape(vocabulary.specials().pad)?;
     let (mut tokenizing, normalizer) = open_corpus(corpus, vocabulary, options)?;
-    let input = CorpusNote {
-        path: corpus.display().to_string(),
-        fingerprint: fingerprint(&tokenizing.files),
-    };
     let note = VocabularyNote {
         file: VOCABULARY_FILE.into(),
         size: vocabulary.tokens().len(),
@@ -172,7 +160,9 @@ pub fn make(
         fingerprint: fingerprint(&vocabulary.tokens()),
     };
 
-    let mut folder = Folder::<Instances>::claim(output, Kind::Instances, &[VOCABULARY_FILE])?;
+    let mut folder =
+        Folder::<Instances>::claim(output, Kind::Instances, &[VOCABULARY_FILE], overwrite)?;
+    let input = CorpusNote::new(corpus, &tokenizing.files, output);
     if let Some(Manifest { body: before, .. }) = folder.previous.as_ref().filter(|_| !overwrite) {
         folder.require_same(&before.options, options)?;
         if before.vocabulary != note {

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Job, Resources};
 use crate::error::{Error, InFile, Result};
-use crate::output::PendingFile;
+use crate::file::PendingFile;
 
 /// Each order reads the whole plan of its stage, so their number is bounded.
 const MOST_ORDERS: usize = 1000;

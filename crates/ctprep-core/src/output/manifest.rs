@@ -1,17 +1,16 @@
 //! `manifest.json`: what an output folder holds and how it was made.
 
 use std::fs;
+use std::io::{self, Read};
 use std::path::{Component, Path};
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::Xxh3Default;
 
-use super::file::{hash, spell};
 use crate::error::{Error, InFile, Result};
+use crate::file::{FileEntry, spell};
 use crate::job::Job;
-
-/// The layout of manifests and data files that this release writes.
-pub const FORMAT_VERSION: u32 = 1;
 
 pub(crate) const NAME: &str = "manifest.json";
 
@@ -23,6 +22,14 @@ pub enum Kind {
     Corpus,
     /// From `make-instances`.
     Instances,
+    /// From `trainer.pretrain`.
+    Pretrain,
+    /// From `trainer.finetune`.
+    Finetune,
+    /// From `trainer.evaluate`.
+    Evaluate,
+    /// From `trainer.stress`.
+    Stress,
 }
 
 impl Kind {
@@ -30,22 +37,29 @@ impl Kind {
         match self {
             Self::Corpus => "ctprep build-corpus",
             Self::Instances => "ctprep make-instances",
+            Self::Pretrain => "trainer.pretrain",
+            Self::Finetune => "trainer.finetune",
+            Self::Evaluate => "trainer.evaluate",
+            Self::Stress => "trainer.stress",
+        }
+    }
+
+    /// The layout in which this release writes such a folder.
+    pub fn format_version(self) -> u32 {
+        match self {
+            Self::Pretrain | Self::Finetune => 2,
+            _ => 1,
         }
     }
 }
 
-/// One file of an output folder.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct FileEntry {
-    /// Relative to the folder, with `/` between its parts.
-    pub path: String,
-    /// The file's size.
-    pub bytes: u64,
-    /// The posts, instances or lines that it holds.
-    #[serde(default)]
-    pub rows: u64,
-    /// The algorithm's name, a colon and the digest.
-    pub checksum: String,
+/// The hash of `bytes`, which come from `path`.
+pub(super) fn hash(bytes: impl Read, path: &Path, job: &Job) -> Result<u128> {
+    let (mut hash, mut bytes) = (Xxh3Default::new(), io::BufReader::with_capacity(1 << 17, bytes));
+    while io::copy(&mut bytes.by_ref().take(1 << 24), &mut hash).reading(path)? > 0 {
+        job.check()?;
+    }
+    Ok(hash.digest128())
 }
 
 impl FileEntry {
@@ -62,7 +76,7 @@ impl FileEntry {
 /// A manifest: the fields that all have, around the `body` of its kind.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Manifest<B> {
-    /// See [`FORMAT_VERSION`].
+    /// See [`Kind::format_version`].
     pub format_version: u32,
     /// The command that wrote it.
     pub kind: Kind,
@@ -87,7 +101,7 @@ pub fn check_header(text: &str, kind: Kind, place: &Path) -> Result<()> {
         Ok(header) if header.kind != kind => {
             format!("written by `{}`, not by `{}`", header.kind.command(), kind.command())
         }
-        Ok(header) if header.format_version > FORMAT_VERSION => {
+        Ok(header) if header.format_version > kind.format_version() => {
             format!("format version {} needs a newer ctprep", header.format_version)
         }
         Ok(_) => return Ok(()),
@@ -102,8 +116,13 @@ impl<B: DeserializeOwned> Manifest<B> {
         let text = fs::read_to_string(&path).map_err(|cause| {
             Error::input(&path, format!("{cause}. Run `{}` first", kind.command()))
         })?;
-        check_header(&text, kind, &path)?;
-        let manifest: Self = serde_json::from_str(&text).reading(&path)?;
+        Self::parse(&text, folder, kind)
+    }
+
+    pub(super) fn parse(text: &str, folder: &Path, kind: Kind) -> Result<Self> {
+        let path = folder.join(NAME);
+        check_header(text, kind, &path)?;
+        let manifest: Self = serde_json::from_str(text).reading(&path)?;
         match manifest.files.iter().find(|file| !stays_inside(&file.path)) {
             Some(file) => Err(Error::input(path, format!("{} is outside the folder", file.path))),
             None => Ok(manifest),

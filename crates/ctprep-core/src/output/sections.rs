@@ -12,7 +12,7 @@ use memmap2::Mmap;
 use serde::{Deserialize, Serialize};
 
 use super::PendingFile;
-use super::file::hash;
+use super::manifest::hash;
 use crate::error::{Error, InFile, Result};
 use crate::job::Job;
 

@@ -8,9 +8,8 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use walkdir::WalkDir;
 
-use super::file::PARTIAL;
-use super::fingerprint;
 use crate::error::{InFile, Result};
+use crate::file::{PARTIAL, fingerprint};
 use crate::job::Job;
 
 /// Three folders, for work with one set of dependencies. Each appears with its first file.

@@ -1,19 +1,31 @@
 //! A file that takes its name only once it is whole.
 
 use std::fs::{self, File};
-use std::io::{self, BufWriter, Read, Write};
+use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use tempfile::TempPath;
 use xxhash_rust::xxh3::{Xxh3Default, xxh3_64};
 
-use super::FileEntry;
 use crate::error::{InFile, Result};
-use crate::job::Job;
 
 /// What the name of an unfinished file ends in.
-pub(super) const PARTIAL: &str = ".partial";
+pub(crate) const PARTIAL: &str = ".partial";
+
+/// One file of an output folder.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct FileEntry {
+    /// Relative to the folder, with `/` between its parts.
+    pub path: String,
+    /// The file's size.
+    pub bytes: u64,
+    /// The posts, instances or lines that it holds.
+    #[serde(default)]
+    pub rows: u64,
+    /// The algorithm's name, a colon and the digest.
+    pub checksum: String,
+}
 
 /// Writes under a name of its own, so that two tries at a task cannot mix, and checksums what
 /// passes through. It deletes the file if it is dropped.
@@ -90,18 +102,20 @@ impl Write for PendingFile {
     }
 }
 
-/// A hash as a manifest spells it.
-pub(super) fn spell(hash: u128) -> String {
-    format!("xxh3-128:{hash:032x}")
+/// Renames a finished file so that a power cut leaves either it or what was there before.
+pub fn settle(from: &Path, to: &Path) -> Result<()> {
+    let folder = to.parent().filter(|folder| !folder.as_os_str().is_empty());
+    let folder = folder.unwrap_or(Path::new("."));
+    File::open(from).and_then(|file| file.sync_all()).writing(to)?;
+    fs::create_dir_all(folder).and_then(|()| fs::rename(from, to)).writing(to)?;
+    // Some network file systems cannot sync a folder.
+    let _ = File::open(folder).and_then(|folder| folder.sync_all());
+    Ok(())
 }
 
-/// The hash of `bytes`, which come from `path`.
-pub(super) fn hash(bytes: impl Read, path: &Path, job: &Job) -> Result<u128> {
-    let (mut hash, mut bytes) = (Xxh3Default::new(), io::BufReader::with_capacity(1 << 17, bytes));
-    while io::copy(&mut bytes.by_ref().take(1 << 24), &mut hash).reading(path)? > 0 {
-        job.check()?;
-    }
-    Ok(hash.digest128())
+/// A hash as a manifest spells it.
+pub(crate) fn spell(hash: u128) -> String {
+    format!("xxh3-128:{hash:032x}")
 }
 
 /// A short name for everything that a piece of work depends on.

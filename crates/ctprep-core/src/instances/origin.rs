@@ -1,0 +1,52 @@
+//! Which corpus a folder of instances came from, and whether that has changed since.
+
+use std::iter::repeat_n;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::SPLITS;
+use crate::corpus::Corpus;
+use crate::output::{FileEntry, Kind, Manifest, fingerprint};
+
+/// The corpus that the instances came from.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct CorpusNote {
+    /// Its folder, as it was named.
+    pub path: String,
+    /// The way to it from the instances, which holds when both are moved together.
+    #[serde(default)]
+    pub relative: Option<String>,
+    /// A hash of its files' checksums.
+    pub fingerprint: String,
+}
+
+/// Those files of a corpus that hold posts.
+pub(super) fn posts(mut files: Vec<FileEntry>) -> Vec<FileEntry> {
+    let is_posts = |file: &FileEntry| SPLITS.iter().any(|s| Path::new(&file.path).starts_with(s));
+    files.retain(|file| file.rows > 0 && is_posts(file));
+    files
+}
+
+impl CorpusNote {
+    pub(super) fn new(corpus: &Path, posts: &[FileEntry], instances: &Path) -> Self {
+        let ends = instances.canonicalize().ok().zip(corpus.canonicalize().ok());
+        let relative = ends.map(|(from, to)| {
+            let shared = from.iter().zip(&to).take_while(|(a, b)| a == b).count();
+            let up = repeat_n("..".as_ref(), from.iter().count() - shared);
+            up.chain(to.iter().skip(shared)).collect::<PathBuf>().display().to_string()
+        });
+        Self { path: corpus.display().to_string(), relative, fingerprint: fingerprint(&posts) }
+    }
+
+    /// Whether the corpus is still there, as seen from `instances`, and now holds other posts.
+    pub fn is_outdated(&self, instances: &Path) -> bool {
+        let named = Path::new(&self.path);
+        // Without `relative`, the two commands most likely ran in the folder above the instances.
+        let near = self.relative.as_ref().map_or_else(|| Path::new("..").join(named), Into::into);
+        let places = [Some(instances.join(near)), named.is_absolute().then(|| named.to_owned())];
+        let load = |place: PathBuf| Manifest::<Corpus>::load(&place, Kind::Corpus).ok();
+        let found = places.into_iter().flatten().find_map(load);
+        found.is_some_and(|corpus| fingerprint(&posts(corpus.files)) != self.fingerprint)
+    }
+}
