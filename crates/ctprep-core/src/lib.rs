@@ -7,6 +7,7 @@
 //! [`instances::make`] turns a corpus into *instances*, which are masked sentence pairs.
 //! [`text::wordpiece`] tokenises each post once, and [`shards`] encodes the result.
 //!
+//! [`packing`] lays instances out in full rows for the trainer.
 //!
 //! Both commands are a series of *tasks*. A task reads files and writes one, which appears by rename when
 //! it is whole ([`output`]). A [`Job`] lends the tasks its threads and hears of their progress.
@@ -22,6 +23,7 @@ pub mod instances;
 mod job;
 mod orders;
 pub mod output;
+pub mod packing;
 mod prefetch;
 mod random;
 pub mod read;

@@ -94,8 +94,25 @@ impl Stream {
         rank: usize,
         ranks: usize,
     ) -> Result<Option<RecordBatch>> {
-        let (Position { epoch, window: number, offset, .. }, mut own) =
-            (&mut self.position, Batch::default());
+        let mut own = Batch::default();
+        let is_step = self.deal(size, rank, ranks, &mut own)?;
+        Ok(is_step.then(|| shards::columns(&own.iter().collect::<Vec<_>>(), self.shape)))
+    }
+
+    /// The next `count` instances, going on into a new epoch if this one ends.
+    pub fn take(&mut self, count: usize) -> Result<Batch> {
+        let (mut batch, mut empty_epochs) = (Batch::default(), 0);
+        while batch.len() < count {
+            let any = self.deal(count - batch.len(), 0, 1, &mut batch)?;
+            empty_epochs = if any { 0 } else { empty_epochs + 1 };
+            require(empty_epochs < 2, "the corpus holds too little text to make an instance of")?;
+        }
+        Ok(batch)
+    }
+
+    /// Adds this rank's share of a step to `own`. False at the end of an epoch.
+    fn deal(&mut self, size: usize, rank: usize, ranks: usize, own: &mut Batch) -> Result<bool> {
+        let Position { epoch, window: number, offset, .. } = &mut self.position;
         let mut taken = 0;
         while taken < size * ranks && *number < self.source.windows() {
             let window = match &mut self.window {
@@ -118,8 +135,7 @@ impl Stream {
         }
         if taken < ranks {
             (*epoch, *number, *offset) = (*epoch + 1, 0, 0);
-            return Ok(None);
         }
-        Ok(Some(shards::columns(&own.iter().collect::<Vec<_>>(), self.shape)))
+        Ok(taken >= ranks)
     }
 }

@@ -1,7 +1,7 @@
 //! Instances in memory, and their encodings on disk.
 
 mod arrow;
-mod rows;
+mod reader;
 mod tfrecord;
 
 use std::path::Path;
@@ -9,7 +9,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use arrow::columns;
-pub(crate) use rows::ShardReader;
+pub use reader::ShardReader;
 
 use crate::error::Result;
 use crate::output::{FileEntry, PendingFile};
@@ -26,6 +26,9 @@ const FEATURES: [&str; 7] = [
     "masked_lm_weights",
     "next_sentence_labels",
 ];
+
+/// The values of each of [`FEATURES`] in one row. One that the row lacks has none.
+type Values = [Vec<i64>; 7];
 
 /// The encoding of a shard.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -96,7 +99,8 @@ impl Batch {
         self.rows.clear();
     }
 
-    pub(crate) fn push(&mut self, Instance { tokens, first_length, masks, random_next }: Instance) {
+    /// Adds an instance of at most 65,535 tokens.
+    pub fn push(&mut self, Instance { tokens, first_length, masks, random_next }: Instance) {
         let [length, first_length, count] =
             [tokens.len(), first_length, masks.len()].map(|n| n as u16);
         self.rows.push(Row {
@@ -114,11 +118,23 @@ impl Batch {
         random.shuffle(&mut self.rows);
     }
 
-    pub(crate) fn len(&self) -> usize {
+    /// Puts the instances in the order that `seed` gives for this `visit` to them.
+    pub fn reorder(&mut self, seed: u64, visit: u64) {
+        self.shuffle(&mut Random::new(seed).branch(visit));
+    }
+
+    /// The number of instances.
+    pub fn len(&self) -> usize {
         self.rows.len()
     }
 
-    pub(crate) fn get(&self, index: usize) -> Instance<'_> {
+    /// Whether there is none.
+    pub fn is_empty(&self) -> bool {
+        self.rows.is_empty()
+    }
+
+    /// One instance, by its number.
+    pub fn get(&self, index: usize) -> Instance<'_> {
         let Row { start, length, first_length, masks, random_next } = self.rows[index];
         let (tokens, rest) = self.values[start..].split_at(length.into());
         let masks = &rest.as_chunks().0[..masks.into()];

@@ -4,8 +4,7 @@
 
 use std::sync::LazyLock;
 
-use super::rows::Row;
-use super::{Batch, FEATURES, Instance, Shape};
+use super::{Batch, FEATURES, Instance, Shape, Values};
 use crate::error::Result;
 use crate::output::PendingFile;
 
@@ -164,7 +163,7 @@ fn push_header(out: &mut Vec<u8>, tag: u8, content: usize) {
 }
 
 /// Takes one record off `bytes` and puts its features in `row`. `None` if it is not one of ours.
-pub(super) fn read(bytes: &mut &[u8], row: &mut Row) -> Option<()> {
+pub(super) fn read(bytes: &mut &[u8], row: &mut Values) -> Option<()> {
     let mut checked = |length: usize| {
         let part = bytes.split_off(..length)?;
         (bytes.split_off(..4)? == masked_crc(part)).then_some(part)

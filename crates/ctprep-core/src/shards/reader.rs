@@ -1,6 +1,7 @@
 //! Reads shards back, and checks that each row is an instance.
 
-use std::fs::{self, File};
+use std::fs;
+use std::io::Cursor;
 use std::path::Path;
 
 use arrow_array::cast::AsArray;
@@ -8,27 +9,37 @@ use arrow_array::types::Int64Type;
 use arrow_ipc::reader::FileReader;
 use arrow_schema::{ArrowError, DataType};
 
-use super::{FEATURES, Format, Instance, Shape, tfrecord};
+use super::{FEATURES, Format, Instance, Shape, Values, tfrecord};
 use crate::error::{Error, InFile, Result};
 use crate::text::wordpiece::Vocabulary;
 
-/// The values of each of [`FEATURES`]. One that the row lacks has none.
-pub(super) type Row = [Vec<i64>; 7];
-
 /// Reads the shards that were made with this shape and vocabulary.
 #[derive(Clone, Copy)]
-pub(crate) struct ShardReader<'a> {
+pub struct ShardReader<'a> {
+    /// Their encoding.
     pub format: Format,
+    /// What their rows are padded to.
     pub shape: Shape,
+    /// What their ids mean.
     pub vocabulary: &'a Vocabulary,
 }
 
 impl ShardReader<'_> {
     /// Calls `visit` with each instance until it gives false. Fails at a row that is none.
-    pub fn for_each(&self, path: &Path, mut visit: impl FnMut(Instance) -> bool) -> Result<()> {
-        let (mut row, mut number) = (Row::default(), 0);
+    pub fn for_each(&self, path: &Path, visit: impl FnMut(Instance) -> bool) -> Result<()> {
+        self.decode(&fs::read(path).reading(path)?, path, visit)
+    }
+
+    /// The same for a shard whose `bytes` were fetched already.
+    pub fn decode(
+        &self,
+        bytes: &[u8],
+        path: &Path,
+        mut visit: impl FnMut(Instance) -> bool,
+    ) -> Result<()> {
+        let (mut row, mut number) = (Values::default(), 0);
         let (mut tokens, mut masks) = (Vec::new(), Vec::new());
-        let mut take = |row: Option<&Row>| {
+        let mut take = |row: Option<&Values>| {
             number += 1;
             let checked = row
                 .ok_or("it is no tf.train.Example")
@@ -39,16 +50,13 @@ impl ShardReader<'_> {
         };
         match self.format {
             Format::Tfrecord => {
-                let bytes = fs::read(path).reading(path)?;
-                let mut rest = &bytes[..];
+                let mut rest = bytes;
                 while !rest.is_empty() && take(tfrecord::read(&mut rest, &mut row).map(|()| &row))?
                 {
                 }
             }
             Format::Arrow => {
-                for batch in
-                    FileReader::try_new(File::open(path).reading(path)?, None).reading(path)?
-                {
+                for batch in FileReader::try_new(Cursor::new(bytes), None).reading(path)? {
                     let batch = batch.reading(path)?;
                     let columns = FEATURES
                         .map(|name| batch.column_by_name(name).map_or(Ok(vec![]), |c| flat(c)));
@@ -74,7 +82,7 @@ impl ShardReader<'_> {
     /// The instance in `row`, or the first invariant that it breaks.
     fn check<'b>(
         &self,
-        row: &Row,
+        row: &Values,
         tokens: &'b mut Vec<u32>,
         masks: &'b mut Vec<[u32; 2]>,
     ) -> std::result::Result<Instance<'b>, &'static str> {
