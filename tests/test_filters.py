@@ -111,7 +111,7 @@ def test_a_post_without_an_id_gets_a_stable_one():
     posts = [{"text": f"covid {n}"} for n in range(3)]
     first = Built(posts).ids
     assert len(set(first)) == 3
-    assert first == Built(posts).ids != Built(posts, name="other").ids
+    assert first == Built(posts, name="other").ids != Built(posts[::-1]).ids
 
 
 @pytest.mark.parametrize(

@@ -21,7 +21,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let text_column = (choice & 4 != 0).then(|| "a.0.b".to_owned());
     let options = read::Options { text_column, ..Default::default() };
     let mut texts = vec![String::from_utf8_lossy(content).into_owned()];
-    let mut posts = Posts::open(file.path(), options, purpose).unwrap();
+    let mut posts = Posts::open(&[file.path().into()], options, purpose).unwrap();
     while let Ok(Some(batch)) = posts.next_batch() {
         texts.extend(batch.texts);
     }

@@ -86,7 +86,8 @@ def main() -> None:
 @_column("--lang-column", "Where the language is, or `none`.")
 @_column("--retweet-column", "What is true for a retweet, or `none`.")
 @_column("--exclude-text-column", "Where the text is in the files to exclude.")
-@_corpus("--encoding", "The encoding of files that are not UTF-8.", metavar="NAME")
+@_corpus("--encoding", "The encoding of inputs that are not UTF-8.", metavar="NAME")
+@_corpus("--exclude-encoding", "The same for the files to exclude.", metavar="NAME")
 @_corpus("--date-order", "How to read 01/02/2020.", type=click.Choice(["dmy", "mdy"]))
 @console.friendly_errors()
 def build_corpus(inputs: tuple[str, ...], output: str, **options: Any) -> None:

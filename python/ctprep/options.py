@@ -26,6 +26,7 @@ class CorpusOptions(TypedDict, total=False):
     keep_retweets: bool
     exclude: StrPath | Sequence[StrPath]
     exclude_text_column: Column
+    exclude_encoding: str | None
     near_threshold: float
     cased: bool
     dev_fraction: float

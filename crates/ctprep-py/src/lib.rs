@@ -45,7 +45,7 @@ mod _core {
         write_synthetic,
     };
     #[pymodule_export]
-    use crate::reading::Posts;
+    use crate::reading::{Posts, need_guards};
     #[pymodule_export]
     use crate::stream::Stream;
     #[pymodule_export]

@@ -4,24 +4,30 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
 use pyo3::prelude::*;
+use pyo3::pybacked::PyBackedStr;
 
 use ctprep_core::read::{self, Purpose};
 
 use crate::watch::interruptible;
 use crate::{parse_options, raise};
 
-type Batch = (Vec<String>, Vec<String>, Vec<Option<String>>, Vec<u64>, Vec<(u64, String)>);
+type Batch = (Vec<String>, Vec<String>, Vec<Option<String>>, Vec<u64>, Vec<(u64, String)>, String);
 
-/// An iterator over batches of ids, texts, labels, lines and malformed records.
+/// An iterator over batches of ids, texts, labels, lines, malformed records and their file.
 #[pyclass(frozen)]
 pub struct Posts(Arc<Mutex<read::Posts>>);
 
 #[pymethods]
 impl Posts {
     #[new]
-    fn new(path: PathBuf, options: &str, labelled: bool, label: Option<String>) -> PyResult<Self> {
+    fn new(
+        paths: Vec<PathBuf>,
+        options: &str,
+        labelled: bool,
+        label: Option<String>,
+    ) -> PyResult<Self> {
         let purpose = if labelled { Purpose::Labelled(label) } else { Purpose::Text };
-        let posts = read::Posts::open(&path, parse_options(options)?, purpose).map_err(raise)?;
+        let posts = read::Posts::open(&paths, parse_options(options)?, purpose).map_err(raise)?;
         Ok(Self(Mutex::new(posts).into()))
     }
 
@@ -35,7 +41,13 @@ impl Posts {
             interruptible(py, move || posts.lock().unwrap().next_batch(), || Ok(()), || ())?;
         Ok(batch.map(|batch| {
             let malformed = batch.malformed.into_iter().map(|m| (m.line, m.cause)).collect();
-            (batch.ids, batch.texts, batch.labels, batch.lines, malformed)
+            (batch.ids, batch.texts, batch.labels, batch.lines, malformed, batch.file)
         }))
     }
+}
+
+/// For each cell, whether a CSV file must have `'` before it.
+#[pyfunction]
+pub fn need_guards(cells: Vec<PyBackedStr>) -> Vec<bool> {
+    cells.iter().map(|cell| read::spreadsheet::needs_guard(cell)).collect()
 }

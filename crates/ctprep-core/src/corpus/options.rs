@@ -28,6 +28,8 @@ pub struct Options {
     pub exclude: Vec<String>,
     /// Where the text is in those.
     pub exclude_text_column: Option<String>,
+    /// The encoding of those, if it is not UTF-8.
+    pub exclude_encoding: Option<String>,
     /// The least similarity of a near-duplicate.
     pub near_threshold: f64,
     /// Keep upper case.
@@ -56,6 +58,7 @@ impl Default for Options {
             keep_retweets: false,
             exclude: Vec::new(),
             exclude_text_column: None,
+            exclude_encoding: None,
             near_threshold: 0.7,
             cased: false,
             dev_fraction: 0.01,
@@ -75,6 +78,15 @@ pub(super) struct Rules<'a> {
 }
 
 impl Options {
+    /// How to read the evaluation sets, which seldom come from the same tool as the posts.
+    pub(super) fn for_evaluation(&self) -> read::Options {
+        read::Options {
+            text_column: self.exclude_text_column.clone(),
+            encoding: self.exclude_encoding.clone(),
+            ..read::Options::default()
+        }
+    }
+
     pub(super) fn rules(&self) -> Result<Rules<'_>> {
         let time = |option: &str, text: &Option<String>| {
             let wrong = || Error::Option(format!("{option} must be a date such as 2020-03-16"));
@@ -91,6 +103,8 @@ impl Options {
         let has_own_keywords = self.keywords != Self::default().keywords;
         require(!(self.no_keywords && has_own_keywords), "--keywords and --no-keywords conflict")?;
         self.read.encoding()?;
+        let renamed = |e: Error| Error::Option(e.to_string().replacen("--", "--exclude-", 1));
+        self.for_evaluation().encoding().map_err(renamed)?;
         let any_language = self.lang.iter().any(|code| code.eq_ignore_ascii_case("any"));
         let filter = Filter {
             languages: (!any_language).then(|| self.lang.clone()),

@@ -15,10 +15,10 @@ use super::options::{Options, Rules};
 use super::spill::{Candidate, SpillWriter, id_key};
 use super::statistics::{Tally, add_at};
 use crate::error::{Error, Result};
-use crate::filter::{Reason, is_stand_in};
+use crate::filter::Reason;
 use crate::job::{Job, Stage};
 use crate::output::{Sections, Workspace, encode, fingerprint};
-use crate::read::{self, Block, Input, Malformed, Post, Purpose, Reader, Record};
+use crate::read::{Block, Input, Malformed, Post, Purpose, Reader, Record, is_stand_in};
 use crate::text::normalize::Normalizer;
 
 /// Why an input is read.
@@ -69,7 +69,8 @@ impl Stage for Scan {
             }
             match scan(input, *role, &rules, &spill, job) {
                 Err(Error::Input(cause)) if *role == Role::Evaluation => {
-                    Err(Error::Input(cause.replace("--text-column", "--exclude-text-column")))
+                    let cause = cause.replace("--text-column", "--exclude-text-column");
+                    Err(Error::Input(cause.replace("--encoding", "--exclude-encoding")))
                 }
                 Err(Error::Input(cause)) if *skip_bad_files && !strict => {
                     Ok(Outcome::Skipped(cause))
@@ -91,10 +92,7 @@ fn scan(input: &Input, role: Role, rules: &Rules, spill: &Path, job: &Job) -> Re
             Reader::open(input.path.as_ref(), &options.read, purpose)
         }
         Role::Evaluation => {
-            let text_column = options.exclude_text_column.clone();
-            let encoding = options.read.encoding.clone();
-            let options = read::Options { text_column, encoding, ..read::Options::default() };
-            Reader::open(input.path.as_ref(), &options, Purpose::Text)
+            Reader::open(input.path.as_ref(), &options.for_evaluation(), Purpose::Text)
         }
     }?;
     let source =
@@ -187,8 +185,17 @@ impl Worker<'_> {
                     Some(Reason::NotAPost)
                 }
                 Record::Unknown => {
+                    if self.role == Role::Evaluation {
+                        out.tally.list([block.textless(line)]);
+                    }
                     out.unknown.get_or_insert_with(|| block.textless(line));
                     Some(Reason::NotAPost)
+                }
+                // A text with a wrong letter no longer resembles its copy in the corpus.
+                Record::Malformed(malformed, _)
+                    if self.role == Role::Evaluation && malformed.is_undecoded() =>
+                {
+                    return Err(Error::Input(malformed.to_string()));
                 }
                 Record::Malformed(malformed, text) => {
                     if self.role == Role::Evaluation {

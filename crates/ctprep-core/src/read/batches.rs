@@ -1,6 +1,6 @@
 //! Every post of an input, unfiltered and in order, for the trainer.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use super::{Block, Input, Malformed, Options, Purpose, Reader, Record, list};
 use crate::error::Result;
@@ -18,32 +18,36 @@ pub struct PostBatch {
     pub lines: Vec<u64>,
     /// What lay between them and could not be read.
     pub malformed: Vec<Malformed>,
+    /// The file that they are in, and the member of it if it is an archive.
+    pub file: String,
 }
 
-/// An iterator over the posts of a file or folder.
+/// An iterator over the posts of files and folders.
 pub struct Posts {
     inputs: std::vec::IntoIter<Input>,
     reader: Option<Reader>,
     options: Options,
     purpose: Purpose,
     block: Block,
+    is_one_file: bool,
 }
 
 impl Posts {
-    /// Opens a file, a folder, or standard input for `-`.
-    pub fn open(path: &Path, options: Options, purpose: Purpose) -> Result<Self> {
-        let inputs = list(&[PathBuf::from(path)], None)?.into_iter();
-        Ok(Self { inputs, reader: None, options, purpose, block: Block::default() })
+    /// Opens files, folders, or standard input for `-`.
+    pub fn open(paths: &[PathBuf], options: Options, purpose: Purpose) -> Result<Self> {
+        let inputs = list(paths, None)?.into_iter();
+        let is_one_file = inputs.len() == 1;
+        Ok(Self { inputs, reader: None, options, purpose, block: Block::default(), is_one_file })
     }
 
     /// The next posts, or `None` at the end.
     pub fn next_batch(&mut self) -> Result<Option<PostBatch>> {
         while !self.reader.as_mut().map_or(Ok(false), |r| r.next_block(&mut self.block))? {
             let Some(input) = self.inputs.next() else { return Ok(None) };
-            self.reader =
-                Some(Reader::open(input.path.as_ref(), &self.options, self.purpose.clone())?);
+            let reader = Reader::open(input.path.as_ref(), &self.options, self.purpose.clone())?;
+            self.reader = Some(reader.keeping_row_numbers(self.is_one_file));
         }
-        let mut batch = PostBatch::default();
+        let mut batch = PostBatch { file: self.block.file().to_owned(), ..PostBatch::default() };
         self.block.for_each(|line, record| {
             match record {
                 Record::Post(post) => {

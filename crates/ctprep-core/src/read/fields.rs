@@ -26,6 +26,8 @@ pub(super) type PerField<T> = [T; 8];
 /// Where a record has several names for a field, the lowest rank wins.
 pub(super) type Rank = u8;
 
+/// The rank of `id`, under which row numbers stand too.
+pub(super) const PLAIN_ID: Rank = 2;
 /// The rank of Reddit's `selftext`.
 pub(super) const SELFTEXT: Rank = 9;
 
@@ -97,7 +99,7 @@ impl Name {
             b"title" => (Title, 0),
             b"idstr" => (Id, 0),
             b"tweetid" | b"statusid" | b"commentid" => (Id, 1),
-            b"id" => (Id, 2),
+            b"id" => (Id, PLAIN_ID),
             b"postid" => (Id, 3),
             b"createdat" | b"createdutc" | b"tweetcreatedat" | b"createdtime" => (Time, 0),
             b"datetime" | b"timestamp" | b"tweetat" | b"tweettime" | b"timestampms" => (Time, 1),
@@ -129,10 +131,14 @@ pub(super) enum Choice {
 }
 
 /// What to take from each record.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct Wanted {
     choices: PerField<Choice>,
     pub skip_retweets: bool,
+    /// Whether the caller's results must line up with the rows of a table, empty ones included.
+    pub keep_empty_rows: bool,
+    /// Whether a row number may stand as an id, since no other file's will meet it.
+    pub keep_row_numbers: bool,
     pub date_order: Option<DateOrder>,
 }
 
@@ -155,16 +161,29 @@ impl Wanted {
             _ => Choice::Nowhere,
         });
         let skip_retweets = matches!(purpose, Purpose::Corpus { keep_retweets: false });
-        Self { choices, skip_retweets, date_order: options.date_order }
+        let keep_empty_rows = matches!(purpose, Purpose::Text);
+        let date_order = options.date_order;
+        Self { choices, skip_retweets, keep_empty_rows, keep_row_numbers: false, date_order }
     }
 
     pub fn choice(&self, field: Field) -> &Choice {
         &self.choices[field as usize]
     }
 
+    pub fn is_usual(&self, field: Field) -> bool {
+        matches!(self.choice(field), Choice::Usual)
+    }
+
+    /// The same, with this place for `field`.
+    pub fn with(&self, field: Field, name: &str) -> Self {
+        let mut wanted = self.clone();
+        wanted.choices[field as usize] = Choice::Named(name.to_owned());
+        wanted
+    }
+
     /// The field that usually has this name, if we look for it by its usual names.
     pub fn usual(&self, name: &Name) -> Option<(Field, Rank)> {
-        name.field().filter(|&(field, _)| matches!(self.choice(field), Choice::Usual))
+        name.field().filter(|&(field, _)| self.is_usual(field))
     }
 
     /// The fields whose place the user gave.
@@ -185,16 +204,6 @@ impl Wanted {
             match &mut best[field as usize] {
                 slot if slot.is_none_or(|(other, _)| rank < other) => *slot = Some((rank, column)),
                 _ => {}
-            }
-        }
-        if let Some((rank, first)) = best[Label as usize] {
-            let is_rival =
-                |name: &&String| Name::new(name.as_bytes()).field() == Some((Label, rank));
-            if let Some(rival) = header[first + 1..].iter().find(is_rival) {
-                let first = &header[first];
-                return Err(format!(
-                    "both `{first}` and `{rival}` may be the label; pass --label-column"
-                ));
             }
         }
         if best[Text as usize].is_none_or(|(rank, _)| rank != SELFTEXT) {

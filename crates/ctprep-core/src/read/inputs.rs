@@ -27,8 +27,20 @@ pub(super) fn is_clutter(name: &str) -> bool {
     ["", "__macosx", "_success", "thumbs", "readme", "license", "licence"].contains(&&*stem)
 }
 
+/// Whether `folder` holds a corpus.
+fn is_corpus(folder: &Path) -> bool {
+    #[derive(Deserialize)]
+    struct Header {
+        kind: String,
+        ctprep_version: Option<String>,
+    }
+    let text = fs::read(folder.join("manifest.json")).unwrap_or_default();
+    serde_json::from_slice(&text)
+        .is_ok_and(|header: Header| header.kind == "corpus" && header.ctprep_version.is_some())
+}
+
 /// The files that `names` stand for, each once. A folder gives its files in order of name, except
-/// those under `output`.
+/// those under `output`. A corpus gives those of `train/` and `dev/`.
 pub fn list(names: &[PathBuf], output: Option<&Path>) -> Result<Vec<Input>> {
     let output = output.and_then(|output| output.canonicalize().ok());
     let (mut inputs, mut seen) = (Vec::new(), HashSet::new());
@@ -40,7 +52,14 @@ pub fn list(names: &[PathBuf], output: Option<&Path>) -> Result<Vec<Input>> {
             continue;
         }
         fs::metadata(name).reading(name)?;
+        let mut corpora = HashSet::new();
         let is_data = |entry: &walkdir::DirEntry| {
+            if entry.file_type().is_dir() && is_corpus(entry.path()) {
+                corpora.insert(entry.path().to_owned());
+            }
+            if entry.path().parent().is_some_and(|folder| corpora.contains(folder)) {
+                return entry.file_name() == "train" || entry.file_name() == "dev";
+            }
             let is_output =
                 || entry.file_type().is_dir() && entry.path().canonicalize().ok() == output;
             entry.depth() == 0 || !is_clutter(&entry.file_name().to_string_lossy()) && !is_output()

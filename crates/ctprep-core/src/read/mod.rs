@@ -7,12 +7,15 @@
 
 mod batches;
 mod block;
+mod columns;
 pub mod dates;
 mod fields;
 mod gzip;
 mod inputs;
 mod json;
 mod parquet;
+pub mod spreadsheet;
+mod stand_in;
 mod table;
 mod unpack;
 mod window;
@@ -25,10 +28,13 @@ use serde::{Deserialize, Serialize};
 pub use batches::{PostBatch, Posts};
 pub use block::{Block, Post, Record};
 pub use inputs::{Input, list};
+pub use stand_in::is_stand_in;
 
 use crate::error::{Error, InFile, Result};
 use crate::job::Budget;
+use block::Source;
 use dates::DateOrder;
+use fields::Field;
 use unpack::{Member, Members};
 use window::Window;
 
@@ -84,6 +90,13 @@ pub struct Malformed {
     pub cause: String,
 }
 
+impl Malformed {
+    /// Whether the record is in another encoding than the one it was read in.
+    pub(crate) fn is_undecoded(&self) -> bool {
+        self.cause == block::NOT_UTF8
+    }
+}
+
 impl std::fmt::Display for Malformed {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
         write!(f, "{}, line {}: {}", self.file, self.line, self.cause)
@@ -101,9 +114,7 @@ pub struct Reader {
     members: Members,
     wanted: Arc<fields::Wanted>,
     encoding: Option<&'static encoding_rs::Encoding>,
-    current: Option<(Arc<str>, Box<dyn Splitter>)>,
-    /// Items so far in the current member.
-    items: u64,
+    current: Option<(Source, Box<dyn Splitter>)>,
 }
 
 impl Options {
@@ -125,12 +136,18 @@ impl Reader {
     pub fn open(path: &Path, options: &Options, purpose: Purpose) -> Result<Self> {
         let (encoding, wanted) =
             (options.encoding()?, fields::Wanted::new(options, purpose).into());
-        Ok(Self { members: Members::open(path)?, wanted, encoding, current: None, items: 0 })
+        Ok(Self { members: Members::open(path)?, wanted, encoding, current: None })
     }
 
     /// Makes decompressors take their memory from `budget`.
     pub(crate) fn within(mut self, budget: &Arc<Budget>) -> Self {
         self.members.budget = Some(budget.clone());
+        self
+    }
+
+    /// Lets row numbers stand as ids. They are distinct if this is the only file.
+    fn keeping_row_numbers(mut self, keep: bool) -> Self {
+        Arc::make_mut(&mut self.wanted).keep_row_numbers = keep;
         self
     }
 
@@ -142,10 +159,21 @@ impl Reader {
     /// Replaces the contents of `block` with the next items. False at the end of the input.
     pub fn next_block(&mut self, block: &mut Block) -> Result<bool> {
         loop {
-            if let Some((name, splitter)) = &mut self.current {
-                block.reset(name, &self.wanted, self.items);
+            if let Some((source, splitter)) = &mut self.current {
+                let name = &*source.name;
+                block.reset(&source.wanted);
                 let more = splitter.fill(block).map_err(|cause| unpack::corrupt(name, &cause))?;
-                self.items += block.items.len() as u64;
+                if source.rows == 0 {
+                    block.source = Some(source.clone());
+                    (source.seed, source.has_ids) = (block.seed(), block.first_post_has_id());
+                    if source.wanted.is_usual(Field::Label)
+                        && let Some(key) = json::label_key(block, &source.wanted).reading(name)?
+                    {
+                        source.wanted = source.wanted.with(Field::Label, &key).into();
+                    }
+                }
+                block.source = Some(source.clone());
+                source.rows += block.items.iter().filter(|(_, i)| i.is_counted()).count() as u64;
                 if !more {
                     self.current = None;
                 }
@@ -156,7 +184,14 @@ impl Reader {
             }
             let Some((name, member)) = self.members.next()? else { return Ok(false) };
             let splitter = self.splitter(&name, member)?;
-            (self.current, self.items) = (Some((name.into(), splitter)), 0);
+            let source = Source {
+                name: name.into(),
+                wanted: self.wanted.clone(),
+                rows: 0,
+                seed: 0,
+                has_ids: false,
+            };
+            self.current = Some((source, splitter));
         }
     }
 

@@ -12,15 +12,19 @@ use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder};
 
 use super::block::Item;
-use super::fields::{Choice, Field, PerField, Wanted, describe};
-use super::{Block, Splitter, dates};
+use super::columns::Columns;
+use super::fields::{PerField, Wanted};
+use super::{Block, Splitter};
+
+/// The rows that the columns are told by.
+const SAMPLE: usize = 1024;
 
 pub(super) struct Rows {
     batches: ParquetRecordBatchReader,
     /// For each field, the column's name, then the names inside it if it is a struct.
     paths: PerField<Option<Vec<String>>>,
     row: u64,
-    date_order: Option<dates::DateOrder>,
+    columns: Columns,
 }
 
 /// The paths of all columns, with those inside structs.
@@ -36,28 +40,32 @@ fn leaves(fields: &arrow_schema::Fields, above: &[String], out: &mut Vec<Vec<Str
 
 impl Rows {
     pub fn open(file: File, wanted: &Wanted) -> Result<Self, Box<dyn Error>> {
-        let builder = ParquetRecordBatchReaderBuilder::try_new(file)?;
+        let open = || ParquetRecordBatchReaderBuilder::try_new(file.try_clone()?);
+        let builder = open()?;
         let mut all = Vec::new();
         leaves(builder.schema().fields(), &[], &mut all);
         let names: Vec<String> = all.iter().map(|path| path.join(".")).collect();
-        let columns = wanted.columns(&names)?;
-        for field in [Field::Text, Field::Label] {
-            let needed = field == Field::Text || *wanted.choice(field) == Choice::Usual;
-            if needed && columns[field as usize].is_none() {
-                return Err(format!("pass {}. {}", field.option(), describe(&names)).into());
-            }
-        }
-        let paths = columns.map(|column| column.map(|column| all[column].clone()));
+        let first = open()?.with_limit(SAMPLE).build()?.next().transpose()?;
+        let rows = first.map_or_else(Vec::new, |batch| sample(&batch, &all));
+        let columns = Columns::choose(&names, &rows, wanted)?;
+        let paths = columns.places().map(|column| column.map(|column| all[column].clone()));
         let roots =
             paths.iter().flatten().filter_map(|path| builder.schema().index_of(&path[0]).ok());
         let mask = ProjectionMask::roots(builder.parquet_schema(), roots);
-        Ok(Self {
-            batches: builder.with_projection(mask).build()?,
-            paths,
-            row: 0,
-            date_order: None,
-        })
+        Ok(Self { batches: builder.with_projection(mask).build()?, paths, row: 0, columns })
     }
+}
+
+/// The rows of `batch` as text. A column that has no such form is empty.
+fn sample(batch: &RecordBatch, paths: &[Vec<String>]) -> Vec<Vec<String>> {
+    let columns: Vec<_> = paths.iter().map(|path| as_text(batch, path).ok()).collect();
+    let row = |row| columns.iter().map(|column| cell(column.as_ref(), row).to_owned()).collect();
+    (0..batch.num_rows()).map(row).collect()
+}
+
+fn cell(column: Option<&ArrayRef>, row: usize) -> &str {
+    let column = column.map(|column| column.as_string::<i64>());
+    column.filter(|column| column.is_valid(row)).map_or("", |column| column.value(row))
 }
 
 fn as_text(batch: &RecordBatch, path: &[String]) -> Result<ArrayRef, ArrowError> {
@@ -87,19 +95,11 @@ impl Splitter for Rows {
                 .transpose()
                 .map_err(io::Error::other)?;
         }
-        let columns =
-            columns.each_ref().map(|column| column.as_ref().map(|c| c.as_string::<i64>()));
-        if let (Some(times), 0) = (columns[Field::Time as usize], self.row) {
-            self.date_order = times.iter().flatten().find_map(dates::order_shown_by);
-        }
-        block.date_order = block.date_order.or(self.date_order);
+        block.date_order = block.date_order.or(self.columns.date_order);
+        block.may_count_rows = self.columns.may_count_rows;
         block.bytes.clear();
         for row in 0..batch.num_rows() {
-            let cells = columns.map(|column| {
-                let cell =
-                    column.filter(|column| column.is_valid(row)).map(|column| column.value(row));
-                block.store(cell.unwrap_or_default().as_bytes())
-            });
+            let cells = columns.each_ref().map(|c| block.store(cell(c.as_ref(), row).as_bytes()));
             self.row += 1;
             block.items.push((self.row, Item::Row(Box::new(cells))));
         }

@@ -32,7 +32,8 @@ impl Judge {
             let mut deleted: Vec<u32> = Vec::new();
             if number >= self.layout.first_part {
                 part.for_each(|number, post| {
-                    let keys = [Some(id_key(post.id)), post.original].into_iter().flatten();
+                    let keys =
+                        [post.has_id.then(|| id_key(post.id)), post.original].into_iter().flatten();
                     let is_named =
                         keys.filter(is_ours).any(|key| named.binary_search(&key).is_ok());
                     deleted.extend(is_named.then_some(number));

@@ -9,7 +9,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::object::{Object, Relation, Tag};
 use crate::error::Result;
 use crate::read::block::{Found, NOT_UTF8, Values};
-use crate::read::fields::{Field, SELFTEXT, Wanted};
+use crate::read::fields::{Field, PLAIN_ID, SELFTEXT, Wanted};
 
 /// A page's retweeted posts, by their id.
 type Originals<'o, 'a> = HashMap<&'a [u8], &'o Object<'a>>;
@@ -120,7 +120,11 @@ fn post<'a>(object: &Object<'a>, originals: &Originals<'_, 'a>, wanted: &Wanted)
         values[Field::Language as usize] =
             String::from_utf8_lossy(codes).replace(['"', ' '], "").into();
     }
-    Found::Post(values)
+    // Platforms that number their posts write the id as a string too, or say who posted it.
+    let may_count_rows = object.ranks[Field::Id as usize] == PLAIN_ID
+        && !fields[Field::Id as usize].starts_with(b"\"")
+        && object.tag(Tag::Author).is_empty();
+    Found::Post(values, may_count_rows)
 }
 
 /// A Jetstream event. A post's address holds its author's id, so only a hash of that is kept.
@@ -135,7 +139,7 @@ fn bluesky<'a>(repository: &[u8], commit: &Object<'a>, wanted: &Wanted) -> Optio
     }
     let record = commit.related(Relation::Content).find(|record| record.has_text())?;
     let mut found = post(record, &Originals::new(), wanted);
-    if let Found::Post(values) = &mut found {
+    if let Found::Post(values, _) = &mut found {
         values[Field::Id as usize] = id;
     }
     Some(found)

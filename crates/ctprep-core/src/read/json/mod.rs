@@ -2,12 +2,14 @@
 //! matter, and `meaning` says what the platforms mean by them.
 
 mod framing;
+mod labels;
 mod meaning;
 mod object;
 
 use jiter::{Jiter, JiterError, JiterErrorType, JsonErrorType};
 
 pub(super) use framing::{Framing, Lines, Values, framing};
+pub(super) use labels::label_key;
 use object::{Object, Stop};
 
 use super::block::{Found, NOT_UTF8};

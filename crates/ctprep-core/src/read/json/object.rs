@@ -48,6 +48,7 @@ pub(super) enum Tag {
     Collection,
     RecordKey,
     Repository,
+    Author,
 }
 
 enum Key {
@@ -62,7 +63,7 @@ enum Key {
 pub(super) struct Object<'a> {
     pub fields: PerField<&'a [u8]>,
     pub ranks: PerField<Rank>,
-    pub tags: [&'a [u8]; 5],
+    pub tags: [&'a [u8]; 6],
     pub inner: Vec<(Relation, Object<'a>)>,
     /// It has a key that marks a known kind of message.
     pub is_notice: bool,
@@ -84,6 +85,7 @@ fn classify(key: &[u8], wanted: &Wanted) -> (Key, Option<Relation>) {
         b"operation" | b"action" => return (Key::Tag(Tag::Operation), None),
         b"collection" => return (Key::Tag(Tag::Collection), None),
         b"rkey" => return (Key::Tag(Tag::RecordKey), None),
+        b"user" => return (Key::Tag(Tag::Author), None),
         b"did" => return (Key::Tag(Tag::Repository), None),
         b"limit" | b"scrubgeo" | b"statuswithheld" | b"userwithheld" | b"disconnect"
         | b"warning" | b"event" | b"friends" | b"info" | b"errors" | b"meta"

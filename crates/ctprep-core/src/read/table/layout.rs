@@ -1,10 +1,10 @@
 //! Works out a table's dialect, header and columns from its first rows.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 use super::dialect::{Dialect, Row};
-use crate::read::dates::{self, DateError, DateOrder};
-use crate::read::fields::{Choice, Field, Name, PerField, Wanted, describe, is_named};
+use crate::read::columns::{Columns, Profile, is_number, is_time};
+use crate::read::fields::{Choice, Field, Name, Wanted, is_named};
 
 const DELIMITERS: [u8; 4] = *b"\t,;|";
 /// The most rows of titles and notes above a header.
@@ -15,8 +15,7 @@ pub(super) struct Layout {
     /// Where the first row of data starts.
     pub start: usize,
     pub width: usize,
-    pub columns: PerField<Option<usize>>,
-    pub date_order: Option<DateOrder>,
+    pub columns: Columns,
     header: Option<Vec<String>>,
 }
 
@@ -93,87 +92,6 @@ impl Sample {
     }
 }
 
-/// What the values of one column look like.
-struct Profile<'a> {
-    values: Vec<&'a str>,
-    distinct: HashSet<&'a str>,
-    words: f64,
-}
-
-impl<'a> Profile<'a> {
-    fn all(rows: &'a [Vec<String>], width: usize) -> Vec<Self> {
-        let profile = |column: usize| {
-            let cells = rows.iter().filter_map(|row| row.get(column)).map(|cell| cell.trim());
-            let values: Vec<&str> = cells.filter(|cell| !cell.is_empty()).collect();
-            // Scripts without spaces have about a word in three characters.
-            let words = |value: &&str| {
-                value
-                    .split_whitespace()
-                    .count()
-                    .max(value.chars().filter(|c| c.len_utf8() == 3).count() / 3)
-            };
-            let words = values.iter().map(words).sum::<usize>() as f64 / values.len().max(1) as f64;
-            Self { distinct: values.iter().copied().collect(), values, words }
-        };
-        (0..width).map(profile).collect()
-    }
-
-    fn mostly(&self, holds: impl Fn(&str) -> bool) -> bool {
-        10 * self.values.iter().filter(|value| holds(value)).count() > 9 * self.values.len()
-    }
-
-    fn is_times(&self) -> bool {
-        self.mostly(is_time)
-    }
-
-    fn is_ids(&self) -> bool {
-        self.mostly(is_number) && 10 * self.distinct.len() > 7 * self.values.len()
-    }
-
-    fn is_labels(&self) -> bool {
-        self.distinct.len() > 1
-            && 3 * self.distinct.len() <= 2 * self.values.len()
-            && self.words < 4.0
-            && !self.is_times()
-    }
-
-    /// Whether `cell` could be one more value of this column.
-    fn admits(&self, cell: &str) -> bool {
-        match self {
-            _ if self.mostly(is_number) => is_number(cell),
-            _ if self.is_times() => is_time(cell),
-            _ if self.is_labels() => self.distinct.contains(cell),
-            _ => true,
-        }
-    }
-}
-
-fn is_number(value: &str) -> bool {
-    value.parse::<f64>().is_ok()
-}
-
-fn is_time(value: &str) -> bool {
-    !is_number(value) && dates::parse(value, None) != Err(DateError::Unknown)
-}
-
-/// The only column that `fits`.
-fn only(
-    profiles: &[Profile],
-    taken: &[Option<usize>],
-    fits: impl Fn(&Profile) -> bool,
-) -> Option<usize> {
-    let mut fitting =
-        (0..profiles.len()).filter(|&c| !taken.contains(&Some(c)) && fits(&profiles[c]));
-    fitting.next().filter(|_| fitting.next().is_none())
-}
-
-/// The column with far more words than any other.
-fn wordiest(profiles: &[Profile]) -> Option<usize> {
-    let words = |profile: &Profile| if profile.is_times() { 0.0 } else { profile.words };
-    let most = profiles.iter().map(words).fold(0.0, f64::max);
-    only(profiles, &[], |profile| 2.0 * words(profile) > most)
-}
-
 impl Layout {
     pub fn detect(text: &[u8], complete: bool, wanted: &Wanted) -> Result<Self, String> {
         let count = |byte| memchr::memchr_iter(byte, text).count();
@@ -214,51 +132,14 @@ impl Layout {
         // The trial that gave `width` may have taken quotes otherwise than this sample does.
         let width = names.len();
         let rows = &sample.rows[header_at.map_or(0, |at| at + 1).min(sample.rows.len())..];
-        let profiles = Profile::all(rows, width);
-        let mut columns = wanted.columns(&names)?;
-        for field in [Field::Text, Field::Id, Field::Time, Field::Label] {
-            if columns[field as usize].is_some() || *wanted.choice(field) != Choice::Usual {
-                continue;
-            }
-            // Under a header, a column of numbers or times with another name is something else.
-            let unnamed = header.is_none();
-            let named_otherwise: Vec<_> = (0..width)
-                .filter(|&c| Name::new(names[c].as_bytes()).field().is_some())
-                .map(Some)
-                .collect();
-            columns[field as usize] = match field {
-                Field::Text if width == 1 => Some(0),
-                Field::Text => wordiest(&profiles),
-                Field::Id if unnamed => only(&profiles, &columns, |p| p.is_ids()),
-                Field::Time if unnamed => only(&profiles, &columns, |p| p.is_times()),
-                Field::Label => only(&profiles, &[&columns[..], &named_otherwise].concat(), |p| {
-                    p.is_labels() || width == 2
-                }),
-                _ => None,
-            };
-            if columns[field as usize].is_none() && matches!(field, Field::Text | Field::Label) {
-                let what = if field == Field::Text { "text" } else { "label" };
-                return Err(format!(
-                    "cannot tell which column is the {what}; pass {}. {}",
-                    field.option(),
-                    describe(&names)
-                ));
-            }
-        }
-        if columns[Field::Text as usize].is_none() {
-            return Err("--text-column must name a column".into());
-        }
-        // A column named `retweet` may be a count.
-        if *wanted.choice(Field::Retweet) == Choice::Usual {
-            let is_count = |value: &&str| value.parse().is_ok_and(|count: f64| count > 1.0);
-            columns[Field::Retweet as usize]
-                .take_if(|&mut c| profiles[c].distinct.iter().any(is_count));
-        }
-        let times =
-            columns[Field::Time as usize].map_or(&[][..], |column| &profiles[column].values);
-        let date_order = times.iter().find_map(|time| dates::order_shown_by(time));
+        let columns = Columns::choose(&names, rows, wanted)?;
         let start = header_at.and_then(|at| sample.ends.get(at).copied()).unwrap_or(0);
-        Ok(Self { dialect: sample.dialect, start, width, columns, date_order, header })
+        Ok(Self { dialect: sample.dialect, start, width, columns, header })
+    }
+
+    /// Whether it is no table but one post a line.
+    pub fn is_plain(&self) -> bool {
+        self.width == 1 && self.header.is_none() && !self.dialect.quotes
     }
 
     pub fn is_header(&self, row: &Row) -> bool {

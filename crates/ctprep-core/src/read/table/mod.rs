@@ -5,20 +5,29 @@ mod dialect;
 mod layout;
 
 use std::io;
+use std::ops::Range;
 
 use dialect::Row;
 use layout::Layout;
 
 use super::block::Item;
 use super::fields::{Field, Wanted};
+use super::spreadsheet::unguarded;
 use super::window::Window;
 use super::{Block, MAX_RECORD, Splitter};
+
+/// The most empty rows in one block.
+const MAX_EMPTY: usize = 1 << 16;
 
 pub(super) struct Table {
     window: Window,
     layout: Layout,
     line: u64,
     row: Row,
+    keep_empty_rows: bool,
+    /// The lines of the empty rows just passed. They count only if a row follows them.
+    empty: Range<u64>,
+    is_waiting: bool,
 }
 
 impl Table {
@@ -28,22 +37,46 @@ impl Table {
         let skipped = &window.unread()[..layout.start];
         let line = 1 + memchr::memchr_iter(layout.dialect.newline, skipped).count() as u64;
         window.consume(layout.start);
-        Ok(Self { window, layout, line, row: Row::default() })
+        Ok(Self {
+            window,
+            layout,
+            line,
+            row: Row::default(),
+            keep_empty_rows: wanted.keep_empty_rows,
+            empty: 0..0,
+            is_waiting: false,
+        })
     }
 }
 
 impl Splitter for Table {
     fn fill(&mut self, block: &mut Block) -> io::Result<bool> {
-        self.window.extend()?;
+        // Rows that wait behind a run of empty ones are still in the window.
+        if !std::mem::take(&mut self.is_waiting) {
+            self.window.extend()?;
+        }
         block.bytes.clear();
-        block.date_order = block.date_order.or(self.layout.date_order);
+        block.date_order = block.date_order.or(self.layout.columns.date_order);
+        block.may_count_rows = self.layout.columns.may_count_rows;
         let dialect = self.layout.dialect;
         let (text, ended, cut) = (self.window.unread(), self.window.ended(), self.window.is_cut());
         let mut done = 0;
         while let Some(length) = dialect.read_row(&text[done..], ended && !cut, &mut self.row) {
-            if !self.row.is_blank() {
+            // With one column, `""` is how a writer says that the row is there.
+            let is_stated = self.layout.width == 1 && text[done] == b'"';
+            if !self.row.is_blank() || is_stated {
+                let empty = self.empty.by_ref().take(MAX_EMPTY);
+                block.items.extend(empty.map(|line| (line, Item::Empty)));
+                if !self.empty.is_empty() {
+                    self.window.consume(done);
+                    self.is_waiting = true;
+                    return Ok(true);
+                }
                 let item = item(&self.row, &self.layout, block);
                 block.items.push((self.line, item));
+            } else if self.keep_empty_rows && self.row.len() >= self.layout.width {
+                let first = if self.empty.is_empty() { self.line } else { self.empty.start };
+                self.empty = first..first + (self.empty.end - self.empty.start) + 1;
             }
             self.line += self.row.lines;
             done += length;
@@ -67,7 +100,8 @@ fn item(row: &Row, layout: &Layout, block: &mut Block) -> Item {
         return Item::Notice;
     }
     // Some writers leave out empty cells at the end, and others add them.
-    let lacks = |field: Field| layout.columns[field as usize].is_some_and(|c| c >= row.len());
+    let lacks =
+        |field: Field| layout.columns.places()[field as usize].is_some_and(|c| c >= row.len());
     let is_short = [Field::Text, Field::Id, Field::Time, Field::Language].into_iter().any(lacks);
     if is_short || row.cells().skip(layout.width).any(|cell| !cell.trim_ascii().is_empty()) {
         let cause = format!("the row has {} cells where the table has {}", row.len(), layout.width);
@@ -75,5 +109,7 @@ fn item(row: &Row, layout: &Layout, block: &mut Block) -> Item {
         return Item::Damaged { cause, salvage: block.store(longest) };
     }
     let cell = |column: Option<usize>| column.and_then(|column| row.cell(column));
-    Item::Row(Box::new(layout.columns.map(|column| block.store(cell(column).unwrap_or_default()))))
+    let cells = layout.columns.places().map(|column| cell(column).unwrap_or_default());
+    let cells = if layout.is_plain() { cells } else { cells.map(unguarded) };
+    Item::Row(Box::new(cells.map(|cell| block.store(cell))))
 }

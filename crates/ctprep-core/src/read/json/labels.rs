@@ -1,0 +1,40 @@
+//! Finds the key of the labels in flat JSON records, by the rule for a table's columns.
+
+use serde_json::{Map, Value};
+
+use crate::read::Block;
+use crate::read::block::Item;
+use crate::read::columns::{Profile, label};
+use crate::read::fields::{Field, Wanted};
+
+/// The most records and keys that are looked at.
+const SAMPLE: usize = 500;
+
+/// The key of the labels in the records of `block`. `None` if those are not flat, or have none.
+pub(in crate::read) fn label_key(block: &Block, wanted: &Wanted) -> Result<Option<String>, String> {
+    let records = block.items.iter().take(SAMPLE).filter_map(|(_, item)| match item {
+        Item::Json(range) => serde_json::from_slice(&block.bytes[range.clone()]).ok(),
+        _ => None,
+    });
+    let records: Vec<Map<String, Value>> = records.collect();
+    let mut names: Vec<String> = Vec::new();
+    for (key, value) in records.iter().flatten() {
+        if names.len() < SAMPLE && !value.is_object() && !names.contains(key) {
+            names.push(key.clone());
+        }
+    }
+    let cell = |value: Option<&Value>| match value {
+        Some(Value::String(text)) => text.clone(),
+        Some(plain @ (Value::Number(_) | Value::Bool(_))) => plain.to_string(),
+        _ => String::new(),
+    };
+    let row = |record: &Map<_, _>| names.iter().map(|name| cell(record.get(name))).collect();
+    let rows: Vec<Vec<String>> = records.iter().map(row).collect();
+    let Some(mut taken) = wanted.columns(&names).ok().filter(|c| c[Field::Text as usize].is_some())
+    else {
+        return Ok(None);
+    };
+    taken[Field::Label as usize] = None;
+    let found = label(&names, &Profile::all(&rows, names.len()), &taken)?;
+    Ok(found.map(|column| names[column].clone()))
+}
