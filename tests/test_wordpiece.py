@@ -72,6 +72,34 @@ def test_case_and_accents_follow_the_vocabulary(here):
     assert ctprep.Tokenizer(here).encode(["Für"]) == [[5]]
 
 
+@pytest.mark.parametrize("words", ["für\nFür\nfur\nFur", "für\nfur", "fur"])
+@pytest.mark.parametrize("lower", [True, False])
+@pytest.mark.parametrize("strip", [True, False, None])
+def test_case_and_accents_follow_tokenizer_config(here, words, lower, strip):
+    from transformers import BertTokenizer
+
+    write("model/vocab.txt", f"[PAD]\n[UNK]\n[CLS]\n[SEP]\n[MASK]\n{words}\n##s\n")
+    write("model/tokenizer_config.json", [{"do_lower_case": lower, "strip_accents": strip}])
+    text = "Für Fur fürs furs"
+    expected = BertTokenizer.from_pretrained("model").encode(text, add_special_tokens=False)
+    for ours in map(ctprep.Tokenizer, ["model", "model/vocab.txt"]):
+        assert ours.encode([text]) == [expected]
+        assert (ours.lower_case, ours.strip_accents) == (lower, lower if strip is None else strip)
+
+
+def test_a_hub_name_brings_its_tokenizer_config():
+    config = vocabulary_file(MODELS[1]).with_name("tokenizer_config.json")
+    assert json.loads(config.read_text())["do_lower_case"] is False
+
+
+def test_instances_remember_what_their_model_stated(here, corpus, vocab):
+    write("model/vocab.txt", vocab.read_bytes())
+    write("model/tokenizer_config.json", [{"do_lower_case": True, "strip_accents": False}])
+    manifest = ctprep.make_instances(corpus, vocab="model", dupe_factor=1)
+    assert not manifest["vocabulary"]["strip_accents"]
+    assert not ctprep.Tokenizer("instances").strip_accents
+
+
 def test_a_folder_may_hold_only_tokenizer_json(here):
     write("model/tokenizer.json", model_file(MODELS[0], "tokenizer.json").read_bytes())
     assert ctprep.Tokenizer("model").tokens == ctprep.Tokenizer(MODELS[0]).tokens

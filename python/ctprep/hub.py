@@ -5,6 +5,7 @@ from pathlib import Path
 
 from ctprep.errors import InputError
 from ctprep.options import DEFAULTS, StrPath
+from ctprep.running import LOG
 
 
 def model_file(model: StrPath, name: str) -> Path | None:
@@ -41,12 +42,27 @@ def model_file(model: StrPath, name: str) -> Path | None:
 
 
 def vocabulary_file(vocab: StrPath | None) -> Path:
-    """The file with the vocabulary of a hub name, a folder or a file; by default BERT's."""
+    """The file with the vocabulary of a hub name, a folder or a file; by default BERT's.
+
+    The model's `tokenizer_config.json`, if it has one, lies beside it.
+    """
     vocab = vocab or str(DEFAULTS["instances"]["vocab"])
     if Path(vocab).is_file():
         return Path(vocab)
     if Path(vocab).suffix in (".txt", ".json"):
         raise InputError(f"{vocab}: no such file")
-    if found := model_file(vocab, "vocab.txt") or model_file(vocab, "tokenizer.json"):
-        return found
-    raise InputError(f"{vocab}: has no WordPiece vocabulary (vocab.txt or tokenizer.json)")
+    unreachable = False
+    try:
+        # First, so that a new revision of the model brings both files into one folder.
+        model_file(vocab, "tokenizer_config.json")
+    except InputError:
+        unreachable = True
+    found = model_file(vocab, "vocab.txt") or model_file(vocab, "tokenizer.json")
+    if not found:
+        raise InputError(f"{vocab}: has no WordPiece vocabulary (vocab.txt or tokenizer.json)")
+    if unreachable:
+        LOG.warning(
+            f"{vocab}: its tokenizer_config.json cannot be had from the hub, "
+            "so case and accents are guessed from the vocabulary"
+        )
+    return found

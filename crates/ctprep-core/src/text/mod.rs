@@ -2,6 +2,7 @@
 //! [`wordpiece`] tokenises it. [`columns`] offers them on Arrow arrays.
 
 pub(crate) mod ascii;
+mod casing;
 pub mod columns;
 pub mod normalize;
 pub mod sentences;

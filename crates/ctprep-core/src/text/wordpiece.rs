@@ -13,6 +13,7 @@ use unicode_categories::UnicodeCategories;
 
 use crate::error::{Error, InFile, Result};
 use crate::text::ascii;
+use crate::text::casing::Casing;
 
 const CONTINUATION: &str = "##";
 const MOST_SPELLINGS: usize = 1 << 14;
@@ -34,7 +35,7 @@ pub struct Specials {
 
 /// A WordPiece vocabulary.
 #[derive(serde::Deserialize)]
-#[serde(try_from = "Vec<String>")]
+#[serde(try_from = "(Vec<String>, Casing)")]
 pub struct Vocabulary {
     tokens: Vec<String>,
     specials: Specials,
@@ -45,7 +46,7 @@ pub struct Vocabulary {
 }
 
 impl Vocabulary {
-    /// Reads a `vocab.txt` or a `tokenizer.json`.
+    /// Reads a `vocab.txt` or a `tokenizer.json`, and what its folder says of case and accents.
     pub fn load(path: &Path) -> Result<Self> {
         let text = std::fs::read_to_string(path).reading(path)?;
         let text = text.trim_start_matches('\u{feff}');
@@ -53,13 +54,18 @@ impl Vocabulary {
             Ok(json) => tokens_of_json(&json),
             Err(_) => Ok(text.lines().map(|line| line.trim_end().to_owned()).collect()),
         };
-        tokens.and_then(Self::new).map_err(|cause| {
+        let casing = Casing::beside(path)?;
+        tokens.and_then(|tokens| Self::with_casing(tokens, casing)).map_err(|cause| {
             Error::input(path, format!("not a WordPiece vocabulary of BERT's kind: {cause}"))
         })
     }
 
     /// A vocabulary whose ids are the positions in `tokens`. The error says what it lacks.
     pub fn new(tokens: Vec<String>) -> std::result::Result<Self, String> {
+        Self::with_casing(tokens, Casing::default())
+    }
+
+    fn with_casing(tokens: Vec<String>, stated: Casing) -> std::result::Result<Self, String> {
         let ids: HashMap<String, u32> = tokens.iter().cloned().zip(0..).collect();
         let id = |token: &str| ids.get(token).copied().ok_or(format!("it has no {token}"));
         let specials = Specials {
@@ -82,12 +88,16 @@ impl Vocabulary {
         let is_common = |has: &dyn Fn(&str) -> bool| {
             ordinary.iter().filter(|&&id| has(&tokens[id as usize])).count() * 200 > ordinary.len()
         };
-        let lower_case = !is_common(&|token| token.chars().any(char::is_uppercase));
+        let lower_case = stated
+            .lower_case
+            .unwrap_or_else(|| !is_common(&|token| token.chars().any(char::is_uppercase)));
         let nfd = DecomposingNormalizerBorrowed::new_nfd();
-        let strip_accents = lower_case
-            && !is_common(&|token| {
-                !token.is_ascii() && nfd.normalize(token).chars().any(|c| c.is_mark_nonspacing())
-            });
+        let has_accent = |token: &str| {
+            !token.is_ascii() && nfd.normalize(token).chars().any(|c| c.is_mark_nonspacing())
+        };
+        // In transformers, accents go with case unless the model says otherwise.
+        let strip_accents = (stated.strip_accents.or(stated.lower_case))
+            .unwrap_or_else(|| lower_case && !is_common(&has_accent));
         let normalizer = BertNormalizer::new(true, true, Some(strip_accents), lower_case);
 
         let mut config = WordPieceConfig::default();
@@ -160,15 +170,16 @@ impl Vocabulary {
 
 impl serde::Serialize for Vocabulary {
     fn serialize<S: serde::Serializer>(&self, out: S) -> std::result::Result<S::Ok, S::Error> {
-        self.tokens.serialize(out)
+        let (lower_case, strip_accents) = (Some(self.lower_case()), Some(self.strip_accents()));
+        (&self.tokens, Casing { lower_case, strip_accents }).serialize(out)
     }
 }
 
-impl TryFrom<Vec<String>> for Vocabulary {
+impl TryFrom<(Vec<String>, Casing)> for Vocabulary {
     type Error = String;
 
-    fn try_from(tokens: Vec<String>) -> std::result::Result<Self, String> {
-        Self::new(tokens)
+    fn try_from((tokens, casing): (Vec<String>, Casing)) -> std::result::Result<Self, String> {
+        Self::with_casing(tokens, casing)
     }
 }
 
