@@ -117,5 +117,5 @@ def test_the_tables_of_text_rules_are_true():
         for row in rows
         if row[-1].endswith("` |")
     ]
-    assert len(cases) == 18
+    assert len(cases) == 27
     assert ctprep.normalize([raw for raw, _ in cases]) == [text for _, text in cases]

@@ -1,4 +1,5 @@
 import html
+import random
 import re
 import unicodedata
 from collections import Counter, defaultdict
@@ -33,6 +34,34 @@ def test_case_mentions_links_and_punctuation_do_not_count_but_emoji_and_numbers_
     for cased in (False, True):
         built = build(*same, *others, cased=cased)
         assert built.duplicates == [{"id": "1", "kept_id": "0", "similarity": 1.0}]
+
+
+@pytest.mark.parametrize(
+    ("text", "addition", "other"),
+    [
+        (
+            "今天早上去北码头的渡轮又晚点了大家都在岸边等",
+            "啊",
+            "我们面包店的黑麦面包九点前就卖完了",
+        ),
+        (
+            "けさも北の桟橋へのフェリーがおくれています",
+            "ね",
+            "ライ麦パンは九時までに売り切れました",
+        ),
+        ("เรือข้ามฟากไปท่าเหนือมาช้าอีกแล้วเช้านี้", "ครับ", "ร้านขนมปังของเราขายหมดก่อนเก้าโมง"),
+    ],
+)
+def test_near_duplicates_are_found_in_scripts_without_spaces(text, addition, other):
+    built = build(text, text + addition, other)
+    assert (built.ids, built.dropped) == (["0", "2"], {"near_duplicate": 1})
+    assert ctprep.find_duplicates([text, text + addition, other]) == [None, 0, None]
+
+
+def test_long_texts_in_one_alphabet_are_not_alike_for_that_alone():
+    draw, letters = random.Random(0), [chr(code) for code in range(0xE01, 0xE2F)]
+    texts = ["".join(draw.choices(letters, k=20_000)) for _ in range(2)]
+    assert ctprep.find_duplicates(texts) == [None, None]
 
 
 def test_only_a_post_of_five_words_is_a_near_duplicate():
@@ -71,7 +100,8 @@ def words(raw):
     text = unicodedata.normalize("NFKC", emoji.replace_emoji(html.unescape(raw), name_of)).lower()
     text = re.sub(r"https?://t\.co/[a-z0-9]+|[\w.]+@\w+(\.\w+)+|(?<!\w)(@\w+)+", " ", text)
     text = "".join(c for c in text if unicodedata.category(c) != "Cf" and c != "\ufe0f")
-    return tuple(re.findall(r"[^\W_]+", text))
+    ideographs = "ぁ-ゟァ-ヺー-ヿ一-鿿"
+    return tuple(re.findall(rf"(?=\w)[{ideographs}]|[^\W_{ideographs}]+", text))
 
 
 def name_of(_, data):

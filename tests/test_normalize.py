@@ -48,6 +48,8 @@ RULES = {
     "ＣＯＶＩＤ ⓒ🅞 10² ½ café": "covid co 10² ½ café",
     "news►covid 20°C": "news covid 20c",
     "ΟΔΟΣ": "οδος",
+    "¿Qué? ¡Sí! § 5 ¶ 2‰ † col·legi ١٬٠٠٠": "¿qué? ¡sí! § 5 ¶ 2‰ † col·legi ١,٠٠٠",
+    "a &amp;amp;amp; b &amp;#8217;s &amp;not me ＆lt;": "a & b 's & not me & lt;",
 }
 POSTS = st.lists(
     st.sampled_from([*"@/.:-_ (h)uw#&;", "http://", "www.", "t.co", ".com", "\u200d", "\u20e3"])
@@ -83,12 +85,12 @@ def test_entities_decode_as_in_python():
     assert normalize(names) == normalize([html.unescape(name) for name in names])
 
 
-def test_no_character_leaves_symbols_controls_or_foreign_punctuation():
+def test_no_character_leaves_symbols_controls_or_foreign_brackets():
     every = [chr(c) for c in range(0x110000) if unicodedata.category(chr(c)) not in ("Cs", "Cn")]
     left = {c for text in normalize(every) for c in text if not c.isascii()}
-    assert not {c for c in left if unicodedata.category(c).startswith(("P", "C", "Z", "So"))} - {
-        c for c in left if unicodedata.category(c) == "Cn"
-    }
+    kinds = {unicodedata.category(c) for c in left}
+    # ASCII has dashes, brackets and quotes, but no `¿` or `§`.
+    assert {kind for kind in kinds if kind.startswith(("P", "C", "Z", "So"))} <= {"Po", "Cn"}
 
 
 @given(st.lists(POSTS, max_size=8), st.booleans())
@@ -106,7 +108,10 @@ def test_a_mention_or_link_between_spaces_never_survives(before, after):
 
 def test_the_released_script_agrees(data):
     vectors = read_jsonl_gz(data / "vectors/ct-bert.jsonl.gz")
-    assert normalize([v["raw"] for v in vectors]) == [v["text"] for v in vectors]
+    # The script leaves an entity that was escaped twice, so a second pass would change its text.
+    settled = [v for v in vectors if html.unescape(v["text"]) == v["text"]]
+    assert len(vectors) - len(settled) < 10
+    assert normalize([v["raw"] for v in settled]) == [v["text"] for v in settled]
 
 
 def placeholders(text, word):

@@ -24,7 +24,22 @@ def test_rule(marked):
     assert ctprep.split_sentences([marked.replace("¶", " ")]) == [marked.split("¶")]
 
 
-@given(st.lists(st.sampled_from([*'.!?"# aé)', "twitterurl", "dr"]) | st.text(max_size=2)))
+@pytest.mark.parametrize(
+    ("raw", "expected"),
+    [
+        ("船晚点了！真的吗？是的。好", ["船晚点了!", "真的吗?", "是的.", "好"]),
+        ("好!!COVID又来了?嗯...好", ["好!!", "covid又来了?", "嗯...好"]),
+        ("「行くよ。」と言った｡はい", ["[行くよ.]", "と言った.", "はい"]),
+        ("नाव देर से है।हम रुके हैं।", ["नाव देर से है.", "हम रुके हैं."]),
+        ("涨了3.5个点", ["涨了3.5个点"]),
+        ("Hola. ¿Qué tal? ¡Bien!", ["hola.", "¿qué tal?", "¡bien!"]),
+    ],
+)
+def test_sentences_end_at_the_punctuation_of_any_script(raw, expected):
+    assert ctprep.split_sentences(ctprep.normalize([raw])) == [expected]
+
+
+@given(st.lists(st.sampled_from([*'.!?"# aé)好。！', "twitterurl", "dr"]) | st.text(max_size=2)))
 def test_the_sentences_joined_are_the_text(parts):
     [text] = ctprep.normalize(["".join(parts)])
     [sentences] = ctprep.split_sentences([text])

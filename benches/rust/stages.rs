@@ -79,7 +79,7 @@ fn stages(criterion: &mut Criterion) {
     group
         .bench_function("normalise", |b| b.iter(|| columns::normalize(&texts, Default::default())));
     group.bench_function("normalise and deduplicate", |b| {
-        b.iter(|| columns::find_duplicates(&texts, 0.7, job))
+        b.iter(|| ctprep_core::dedup::find_duplicates(&texts, 0.7, job))
     });
     group.bench_function("split sentences", |b| b.iter(|| columns::split_sentences(&clean)));
     group.bench_function("wordpiece", |b| {

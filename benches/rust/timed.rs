@@ -52,7 +52,9 @@ fn main() -> Result<()> {
         }
         ["deduplicate", texts] => {
             let threshold = corpus::Options::default().near_threshold;
-            with_texts(texts, |texts| time(|| columns::find_duplicates(texts, threshold, job)))?
+            with_texts(texts, |texts| {
+                time(|| ctprep_core::dedup::find_duplicates(texts, threshold, job))
+            })?
         }
         ["encode", texts, warm, vocab] => {
             let vocabulary = load(vocab)?;

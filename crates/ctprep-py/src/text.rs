@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use pyo3::prelude::*;
 
+use ctprep_core::dedup;
 use ctprep_core::text::columns;
 use ctprep_core::text::normalize::Options;
 use ctprep_core::text::wordpiece::{Encoder, Vocabulary};
@@ -31,7 +32,7 @@ pub fn find_duplicates<'py>(
     run: &Any<'py>,
 ) -> PyResult<Any<'py>> {
     Column::new(texts)?
-        .reduce(run, move |texts, job| Ok(vec![columns::find_duplicates(texts, threshold, job)?]))
+        .reduce(run, move |texts, job| Ok(vec![dedup::find_duplicates(texts, threshold, job)?]))
 }
 
 /// From standard input to standard output.

@@ -5,6 +5,7 @@
 //! similarity. That alone would do; `link` and `Groups` only find which posts can affect each
 //! other, so that each resolver sees a small share of them and most posts are seen by none.
 
+mod column;
 mod groups;
 mod in_memory;
 mod index;
@@ -13,8 +14,8 @@ mod resolver;
 mod signatures;
 mod words;
 
+pub use column::find_duplicates;
 pub(crate) use groups::{Groups, LINK_BYTES, keyed, link};
-pub(crate) use in_memory::find;
 pub(crate) use index::Capacity;
 pub(crate) use minhash::{Banding, Sketch};
 pub(crate) use resolver::{Match, Resolver};

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use proptest::prelude::*;
 
+use super::in_memory::find;
 use super::*;
 use crate::filter::Reason;
 use crate::job::{Arena, Job, Resources};

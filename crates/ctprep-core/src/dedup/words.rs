@@ -6,6 +6,7 @@ use xxhash_rust::xxh3::{xxh3_64, xxh3_128};
 use crate::text::ascii;
 use crate::text::normalize::Mark;
 use crate::text::normalize::chars::{is_word, lower_from};
+use crate::text::scripts::{is_ideographic, is_unspaced_alphabet};
 
 /// Hashes the words of posts, reusing its buffers.
 #[derive(Debug, Default)]
@@ -46,9 +47,32 @@ impl Words {
                 hashes.push(xxh3_64(&lower.as_bytes()[word]))
             });
         } else {
-            let words = lower.split(|c| !is_word(c)).filter(|word| !word.is_empty());
-            hashes.extend(words.map(str::as_bytes).map(xxh3_64));
+            for run in lower.split(|c| !is_word(c)) {
+                split_unspaced(run, |word| hashes.push(xxh3_64(word.as_bytes())));
+            }
         }
+    }
+}
+
+/// Calls `visit` with the words of a run of letters. Where a script does not show them, a Chinese or
+/// Japanese character stands for a word, and so does each three letters in a row of an alphabet.
+/// Single letters would not do there, since any two long texts share most pairs of them.
+fn split_unspaced(mut run: &str, mut visit: impl FnMut(&str)) {
+    while let Some(first) = run.chars().next() {
+        let up_to = |end: &dyn Fn(char) -> bool| run.find(end).unwrap_or(run.len());
+        let (word, rest) = run.split_at(match first {
+            _ if is_ideographic(first) => first.len_utf8(),
+            _ if is_unspaced_alphabet(first) => up_to(&|c| !is_unspaced_alphabet(c)),
+            _ => up_to(&|c| is_ideographic(c) || is_unspaced_alphabet(c)),
+        });
+        if is_unspaced_alphabet(first) {
+            let starts = || word.char_indices().map(|(at, _)| at);
+            let ends = starts().skip(3).chain([word.len()]);
+            starts().zip(ends).for_each(|(start, end)| visit(&word[start..end]));
+        } else {
+            visit(word);
+        }
+        run = rest;
     }
 }
 

@@ -3,12 +3,10 @@
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::sync::Arc;
 
+use arrow_array::ArrayRef;
 use arrow_array::builder::{LargeListBuilder, LargeStringBuilder, UInt32Builder};
-use arrow_array::{ArrayRef, UInt32Array};
 
-use crate::dedup::{self, Banding, Words};
 use crate::error::{Error, InFile, Result};
-use crate::job::Job;
 use crate::text::normalize::{Normalizer, Options};
 use crate::text::sentences;
 use crate::text::wordpiece::{Encoder, Vocabulary};
@@ -52,27 +50,9 @@ pub fn encode(texts: Texts, vocabulary: &Vocabulary, encoder: &mut Encoder) -> A
     Arc::new(out.finish())
 }
 
-/// For each raw text, the number of the earlier, kept one that it repeats, or null.
-pub fn find_duplicates(texts: Texts, threshold: f64, job: &Job) -> Result<ArrayRef> {
-    let reader = || {
-        let (mut normalizer, mut words) = (Normalizer::default(), Words::default());
-        move |post: usize, out: &mut Vec<u64>| {
-            let Some(text) = texts[post].map(|text| normalizer.normalize(text)) else {
-                return false;
-            };
-            words.of(text.text(), text.marks().iter().copied()).clone_into(out);
-            true
-        }
-    };
-    let found = dedup::find(texts.len(), reader, (Banding::new(threshold)?, 1 << 12), job)?;
-    Ok(Arc::new(UInt32Array::from_iter(
-        found.iter().map(|found| found.map(|found| found.original)),
-    )))
-}
-
 /// Writes each line of `input`, normalised. A line goes out as soon as no other is waiting.
 pub fn normalize_lines(input: impl Read, output: impl Write, options: Options) -> Result<()> {
-    const LONGEST: u64 = crate::read::MAX_RECORD as u64;
+    const LONGEST: u64 = 64 << 20;
     let mut decoder = encoding_rs_io::DecodeReaderBytesBuilder::new();
     let mut input =
         BufReader::with_capacity(1 << 16, decoder.utf8_passthru(true).strip_bom(true).build(input));

@@ -5,5 +5,6 @@ pub(crate) mod ascii;
 mod casing;
 pub mod columns;
 pub mod normalize;
+pub(crate) mod scripts;
 pub mod sentences;
 pub mod wordpiece;

@@ -4,12 +4,13 @@ use std::sync::OnceLock;
 
 use icu_normalizer::ComposingNormalizerBorrowed;
 use icu_properties::props::{
-    GeneralCategory as Category, GeneralCategoryGroup as Group, Script, SentenceTerminal,
+    GeneralCategory as Category, GeneralCategoryGroup as Group, SentenceTerminal,
     TerminalPunctuation,
 };
 use icu_properties::{CodePointMapData, CodePointSetData};
 
 use crate::text::ascii;
+pub(crate) use crate::text::scripts::is_spaced_letter;
 
 /// What [`fold`] did.
 pub(crate) enum Folded {
@@ -28,29 +29,12 @@ fn category(c: char) -> Category {
 }
 
 /// Whether `c` is a letter, a digit or a mark on one.
+#[inline]
 pub(crate) fn is_word(c: char) -> bool {
     if c.is_ascii() {
         return c.is_ascii_alphanumeric();
     }
     Group::Letter.union(Group::Number).union(Group::Mark).contains(category(c))
-}
-
-/// Whether `c` is a letter of a script that puts spaces between words. A mention or keyword may
-/// touch a letter of any other.
-pub(crate) fn is_spaced_letter(c: char) -> bool {
-    const UNSPACED: [Script; 9] = [
-        Script::Han,
-        Script::Hiragana,
-        Script::Katakana,
-        Script::Hangul,
-        Script::Thai,
-        Script::Lao,
-        Script::Khmer,
-        Script::Myanmar,
-        Script::Common,
-    ];
-    c.is_ascii_alphabetic()
-        || c.is_alphabetic() && !UNSPACED.contains(&CodePointMapData::<Script>::new().get(c))
 }
 
 /// Whether `c` is a letter, digit or mark that neither [`fold`] nor lower case changes, as most of
@@ -68,6 +52,11 @@ pub(super) fn is_settled(c: char) -> bool {
     let block = BLOCKS.get(c as usize >> 8);
     block
         .is_some_and(|block| block.get_or_init(|| std::array::from_fn(work_out))[c as usize & 0xff])
+}
+
+/// Whether `c` closes a bracket or a quotation.
+pub(super) fn is_closing(c: char) -> bool {
+    matches!(category(c), Category::ClosePunctuation | Category::FinalPunctuation)
 }
 
 /// Appends the normal form of `c` to `out`.
@@ -137,13 +126,13 @@ fn punctuation(c: char, category: Category, out: &mut String) -> Folded {
         '›' | '〉' | '⟩' => ">",
         '「' | '『' | '【' | '〔' => "[",
         '」' | '』' | '】' | '〕' => "]",
-        '‚' => ",",
-        '¿' | '؟' => "?",
-        '¡' => "!",
+        '‚' | '٬' => ",",
+        '٫' => ".",
+        '؟' | '፧' => "?",
+        '‽' => "?!",
         '؛' => ";",
         '٪' => "%",
-        '†' => "+",
-        '§' => "S",
+        '•' | '‣' | '⁃' | '⁌' | '⁍' | '※' | '⁎' | '⁕' | '٭' => "*",
         // These two include the space that follows them.
         '。' | '、' => {
             out.push(if c == '。' { '.' } else { ',' });
@@ -158,9 +147,16 @@ fn punctuation(c: char, category: Category, out: &mut String) -> Folded {
                 Category::OpenPunctuation => "(",
                 Category::ClosePunctuation => ")",
                 Category::InitialPunctuation | Category::FinalPunctuation => "\"",
-                _ if CodePointSetData::new::<SentenceTerminal>().contains(c) => ".",
+                _ if CodePointSetData::new::<SentenceTerminal>().contains(c) => {
+                    out.push('.');
+                    return Folded::Space;
+                }
                 _ if CodePointSetData::new::<TerminalPunctuation>().contains(c) => ",",
-                _ => "*",
+                // ASCII has nothing that means `¿`, `§` or `‰`.
+                _ => {
+                    out.push(c);
+                    return Folded::Written;
+                }
             }
         }
     });

@@ -2,15 +2,16 @@
 
 use std::ops::Range;
 
-use super::chars::is_spaced_letter;
-use super::placeholders::{is_name, last_run, run_length};
+use super::chars::is_word;
+use super::runs::{ascii_length, is_name, last_run, run_length};
+use crate::text::scripts::is_spaced_letter;
 
 const SCHEMES: [&str; 3] = ["https:", "http:", "ftp:"];
 /// Scrapers put this straight after the last word.
 const PICTURES: &str = "pic.twitter.com";
 const LONGEST_DOMAIN: usize = 253;
 
-fn is_host(c: char) -> bool {
+pub(super) fn is_host(c: char) -> bool {
     is_name(c) || c == '.' || c == '-'
 }
 
@@ -18,15 +19,16 @@ fn is_path(c: char) -> bool {
     c.is_ascii_alphanumeric() || "/.-_~%?&=#+,;:!$'*@|[]".contains(c) || is_spaced_letter(c)
 }
 
+fn ends_like_a_domain(text: &str) -> bool {
+    !text.ends_with('.') && psl::suffix(text.as_bytes()).is_some_and(|suffix| suffix.is_known())
+}
+
 fn has_known_ending(domain: &str) -> bool {
-    let known = |suffix: psl::Suffix| suffix.is_known();
-    domain.contains('.')
-        && !domain.ends_with('.')
-        && psl::suffix(domain.as_bytes()).is_some_and(known)
+    domain.contains('.') && ends_like_a_domain(domain)
 }
 
 /// The host name that `text` starts with, without the punctuation after it.
-fn leading_host(text: &str) -> &str {
+pub(super) fn leading_host(text: &str) -> &str {
     let text = &text[..text.floor_char_boundary(LONGEST_DOMAIN)];
     let run = &text[..run_length(text, is_host)];
     let gap = run.as_bytes().windows(2).position(|pair| matches!(pair, [b'.', b'.' | b'-']));
@@ -69,6 +71,20 @@ fn before_host(text: &str) -> usize {
     if is_label { label } else { 0 }
 }
 
+/// The length of a link at the start of `text` whose first letters were taken for the end of a
+/// name: `://t.co/a` or `.twitter.com/a`.
+pub(super) fn after_name(text: &str) -> Option<usize> {
+    let rest = match text.strip_prefix('.') {
+        Some(rest) => {
+            let host = leading_host(rest);
+            let has_path = rest[host.len()..].starts_with('/') && ends_like_a_domain(host);
+            Some(rest).filter(|_| has_path && !starts_link(rest))?
+        }
+        None => text.strip_prefix("://")?,
+    };
+    Some(text.len() - rest.len() + link_length(rest))
+}
+
 /// The link that starts with the `www.` at `start`.
 pub(super) fn at_www(text: &str, start: usize) -> Option<Range<usize>> {
     let rest = &text[start..];
@@ -91,17 +107,24 @@ fn link_length(text: &str) -> usize {
     text.len() - rest.len() + path
 }
 
-/// Whether another link starts here, with no space after the one before.
-fn starts_link(text: &str) -> bool {
-    text.starts_with(PICTURES) || SCHEMES.iter().any(|scheme| text.starts_with(scheme))
+/// Whether a link starts here, even with no space before it.
+pub(super) fn starts_link(text: &str) -> bool {
+    let has =
+        |start: &str, next: &str| text.strip_prefix(start).is_some_and(|s| s.starts_with(next));
+    has(PICTURES, "/") || has("http", "url") || SCHEMES.iter().any(|scheme| has(scheme, "//"))
+}
+
+/// `word`, which `text` starts with, up to any link that starts inside it.
+pub(super) fn before_link<'a>(word: &'a str, text: &str) -> &'a str {
+    let starts =
+        |&(at, byte): &(usize, u8)| matches!(byte, b'h' | b'p' | b'f') && starts_link(&text[at..]);
+    word.bytes().enumerate().find(starts).map_or(word, |(at, _)| &word[..at])
 }
 
 /// Twitter's own short links hold only letters and digits, and perhaps a query.
 fn code_length(text: &str) -> usize {
-    let ends = |&(at, byte): &(usize, u8)| {
-        !byte.is_ascii_alphanumeric() || matches!(byte, b'h' | b'p') && starts_link(&text[at..])
-    };
-    let code = text.bytes().enumerate().find(ends).map_or(text.len(), |(at, _)| at);
+    let code =
+        before_link(&text[..ascii_length(text, |byte| byte.is_ascii_alphanumeric())], text).len();
     let rest = &text[code..];
     let is_query = rest
         .strip_prefix('?')
@@ -111,16 +134,23 @@ fn code_length(text: &str) -> usize {
 
 /// A path takes brackets that it closes, and leaves its last punctuation to the sentence.
 fn path_length(text: &str) -> usize {
-    let (mut end, mut depth, mut after_word) = (0, 0_usize, false);
+    let (mut end, mut depth, mut after_word, mut in_name) = (0, 0_usize, false, false);
     for (at, c) in text.char_indices() {
         match c {
             '(' => depth += 1,
             ')' if depth > 0 => depth -= 1,
             'h' | 'p' if after_word && starts_link(&text[at..]) => break,
             _ if is_path(c) => {}
+            // Markdown escapes the underscores of a name.
+            '\\' if text[at + 1..].starts_with('_') => {}
+            // Text without spaces may run on after a link, but a whole segment is a page's name.
+            _ if is_word(c) && (in_name || at > 1 && text[..at].ends_with(['/', '='])) => {
+                in_name = true
+            }
             _ => break,
         }
-        after_word = c.is_alphanumeric();
+        after_word = is_word(c);
+        in_name &= after_word || c == '_';
         if after_word || "/=_#+-)".contains(c) {
             end = at + c.len_utf8();
         }

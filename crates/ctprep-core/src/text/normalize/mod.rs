@@ -2,12 +2,16 @@
 //! come through here.
 //!
 //! Emoji cut a post into stretches. [`chars`] cleans a stretch character by character, then
-//! [`placeholders`] finds the mentions and links in it.
+//! [`placeholders`] finds the mentions and links in it. The result is its own normal form.
 
 pub(crate) mod chars;
 mod emoji;
+pub(crate) mod entities;
 mod links;
+mod mentions;
 mod placeholders;
+mod runs;
+mod spacing;
 
 use std::fmt::Write;
 
@@ -73,7 +77,7 @@ impl Normalized {
         let trimmed = text.trim_ascii();
         if !trimmed.is_empty() {
             self.begin(None);
-            self.text.push_str(trimmed);
+            spacing::push(trimmed, &mut self.text);
             self.space_due = text.ends_with(' ');
         }
     }
@@ -118,8 +122,7 @@ impl Normalizer {
         self.out.text.clear();
         self.out.marks.clear();
         (self.out.run, self.out.has_content) = (None, false);
-        // The rules for attributes spare `&copy=1` in a link and `R&regulation` in prose.
-        let decoded = htmlize::unescape_attribute(raw);
+        let decoded = entities::decode(raw);
         let mut rest = &*decoded;
         loop {
             let (plain, tail) = rest.split_at(plain_length(rest, self.stretch.ends_with(' ')));
@@ -143,7 +146,11 @@ impl Normalizer {
     fn push_char(&mut self, c: char, following: &str) {
         let gap = match chars::fold(c, &mut self.stretch) {
             Folded::Written | Folded::Invisible => false,
-            Folded::Space => true,
+            // A full stop keeps the bracket that closes its sentence, and its repeats.
+            Folded::Space => {
+                c.is_whitespace()
+                    || !following.starts_with(|next| next == c || chars::is_closing(next))
+            }
             // Dropping the symbol of `news►covid` must not make one word of two.
             Folded::Symbol => {
                 self.stretch.ends_with(char::is_alphabetic)
@@ -185,11 +192,11 @@ impl Normalizer {
             &self.stretch
         };
         let mut done = 0;
-        while let Some((placeholder, range)) = placeholders::find(lower, done) {
+        placeholders::for_each(lower, |placeholder, range| {
             self.out.push_text(&self.stretch[done..range.start]);
             self.out.push_placeholder(placeholder);
             done = range.end;
-        }
+        });
         self.out.push_text(&self.stretch[done..]);
         self.stretch.clear();
     }

@@ -3,8 +3,8 @@
 
 use std::ops::Range;
 
-use super::chars::is_spaced_letter;
-use super::links;
+use super::runs::is_name;
+use super::{links, mentions};
 use crate::text::ascii::Patterns;
 
 /// A word that stands for something removed.
@@ -27,107 +27,54 @@ impl Placeholder {
 
 /// Every placeholder holds one of these, so the text between them needs no closer look.
 const CLUES: Patterns<8> =
-    Patterns::new(["@", "/", "www.", "<user>", "<url>", "httpurl", "twitterurl", "twitteruser"]);
+    Patterns::new(["@", "/", "www.", "<u", "httpurl", "twitteru", ".bsky.", ".brid.gy"]);
 
-/// The first placeholder at or after `from`, which counts as the start of a word.
-pub(super) fn find(text: &str, from: usize) -> Option<(Placeholder, Range<usize>)> {
-    let text = &text[from..];
+/// Calls `visit` with each placeholder of `text`, in order.
+pub(super) fn for_each(text: &str, mut visit: impl FnMut(Placeholder, Range<usize>)) {
+    let mut done = 0;
+    while let Some((placeholder, range)) = first(&text[done..]) {
+        visit(placeholder, done + range.start..done + range.end);
+        done += range.end;
+        if placeholder == Placeholder::User
+            && let Some(length) = links::after_name(&text[done..])
+        {
+            visit(Placeholder::Url, done..done + length);
+            done += length;
+        }
+    }
+}
+
+fn first(text: &str) -> Option<(Placeholder, Range<usize>)> {
     let mut searched = 0;
     loop {
         let (start, clue) = CLUES.find(text, searched)?;
-        let range = start..start + clue.len();
-        let (before, after) = (&text[..start], &text[range.end..]);
+        searched = start + clue.len();
+        let (before, rest, after) = (&text[..start], &text[start..], &text[searched..]);
         let user = |range| (Placeholder::User, range);
         let url = |range| (Placeholder::Url, range);
-        let alone = || !before.ends_with(is_name) && !after.starts_with(is_name);
+        let spelled = |word: &str| rest.starts_with(word).then(|| start..start + word.len());
         let found = match clue {
-            "@" => address(before, after).or_else(|| mention(before, after)).map(user),
+            "@" => mentions::at_sign(before, after).map(user),
             "/" => links::at_slash(text, start)
                 .map(url)
-                .or_else(|| reddit_name(before, after).map(user)),
+                .or_else(|| mentions::at_slash(before, after).map(user)),
             "www." => links::at_www(text, start).map(url),
-            "<user>" => Some(user(range)),
-            "<url>" => Some(url(range)),
-            "twitteruser" => alone().then(|| user(range)),
+            "<u" => spelled("<user>").map(user).or_else(|| spelled("<url>").map(url)),
             // Anonymised sets put HTTPURL where a link was, even against the word before.
-            "httpurl" => Some(url(range)),
-            _ => alone().then(|| url(range)),
+            "httpurl" => Some(url(start..searched)),
+            "twitteru" => Placeholder::ALL.into_iter().find_map(|placeholder| {
+                let range = spelled(placeholder.word())?;
+                let after = &text[range.end..];
+                let ends = !after.starts_with(is_name) || links::starts_link(after);
+                (ends && !before.ends_with(is_name)).then_some((placeholder, range))
+            }),
+            _ => mentions::at_host(before, rest).map(|name| {
+                let slash = text[name.end..].starts_with('/').then_some(name.end);
+                slash.and_then(|slash| links::at_slash(text, slash)).map_or(user(name), url)
+            }),
         };
-        if let Some((placeholder, range)) = found {
-            return Some((placeholder, from + range.start..from + range.end));
+        if found.is_some() {
+            return found;
         }
-        searched = start + clue.len();
     }
-}
-
-pub(super) fn is_name(c: char) -> bool {
-    c.is_ascii_digit() || c == '_' || is_spaced_letter(c)
-}
-
-/// The length of the run at the start of `text` whose characters are all `allowed`.
-pub(super) fn run_length(text: &str, allowed: impl Fn(char) -> bool) -> usize {
-    text.len() - text.trim_start_matches(allowed).len()
-}
-
-/// The run of `allowed` characters at the end of `text`, from its first letter or digit and after
-/// any ellipsis.
-pub(super) fn last_run(text: &str, allowed: impl Fn(char) -> bool) -> &str {
-    let run = &text[text.trim_end_matches(allowed).len()..];
-    run.rsplit("..").next().unwrap_or(run).trim_start_matches(|c| !is_name(c))
-}
-
-/// An e-mail address around an `@`.
-fn address(before: &str, after: &str) -> Option<Range<usize>> {
-    if !before.ends_with(is_name) {
-        return None;
-    }
-    let domain = links::leading_domain(after)?;
-    let local = last_run(before, |c| is_name(c) || ".+-%".contains(c));
-    Some(before.len() - local.len()..before.len() + 1 + domain.len())
-}
-
-/// `@name`, with the domain that Bluesky and Mastodon add.
-fn mention(before: &str, after: &str) -> Option<Range<usize>> {
-    let start = before.len();
-    if after.starts_with("<user>") {
-        return Some(start..start + "@<user>".len());
-    }
-    let (name, mut rest) = after.split_at(run_length(after, is_name));
-    let is_face = name == "_" && rest.starts_with('@');
-    if name.is_empty() || is_face || rest.starts_with("://") || inside_word(before) {
-        return None;
-    }
-    if let Some(domain) = links::leading_domain(after).filter(|domain| is_handle(domain)) {
-        rest = &after[domain.len()..];
-    }
-    if let Some(domain) = rest.strip_prefix('@').and_then(links::leading_domain) {
-        rest = &rest[1 + domain.len()..];
-    }
-    Some(start..start + 1 + after.len() - rest.len())
-}
-
-/// Whether an `@` after `before` is part of a word, as in `me@home` or `f*@k`, but not `rt@name`.
-fn inside_word(before: &str) -> bool {
-    let is_whole = |stem: Option<&str>| stem.is_some_and(|stem| !stem.ends_with(is_name));
-    if before.ends_with(is_name) {
-        return !is_whole(before.strip_suffix("rt"));
-    }
-    let censored = before.strip_suffix(['!', '#', '$', '%', '&', '*', '@']);
-    is_whole(censored.and_then(|stem| stem.strip_suffix(|c: char| c.is_ascii_alphabetic())))
-}
-
-/// Tells `@nytimes.com` from `@bob.it was`, where a space is missing after a full stop.
-fn is_handle(domain: &str) -> bool {
-    const ENDINGS: [&str; 12] =
-        ["com", "org", "net", "edu", "gov", "info", "io", "co", "dev", "app", "xyz", "social"];
-    domain.split_once('.').is_some_and(|(_, rest)| rest.contains('.') || ENDINGS.contains(&rest))
-}
-
-/// Reddit's `u/name` or `/u/name` around a slash.
-fn reddit_name(before: &str, after: &str) -> Option<Range<usize>> {
-    let stem = before.strip_suffix('u')?;
-    let stem = stem.strip_suffix('/').unwrap_or(stem);
-    let inside = stem.strip_suffix('.').unwrap_or(stem).ends_with(is_name);
-    let name = run_length(after, |c| c.is_ascii_alphanumeric() || c == '_' || c == '-');
-    (name >= 3 && !inside).then(|| stem.len()..before.len() + 1 + name)
 }
