@@ -53,6 +53,37 @@ def test_a_keyword_matches_where_a_word_starts_or_in_a_hashtag(text, matches):
     assert ("2" in Built([tweet(1), tweet(2, text)]).ids) == matches
 
 
+@pytest.mark.parametrize(
+    ("keyword", "text", "matches"),
+    [
+        ("vacunacion", "LA VACUNACIÓN", True),
+        ("vacunación", "la vacunacion", True),
+        ("café", "cafe\u0301 au lait", True),
+        ("straße", "STRASSE", True),
+        ("aşı", "AŞI oldum", True),
+        ("istanbul", "İSTANBUL", True),
+        ("lodz", "Łódź", True),
+        ("ιός", "Ο ΙΟΣ", True),
+        ("ёлка", "ЕЛКА", True),
+        ("ワクチン", "ｺﾛﾅﾜｸﾁﾝを打った", True),
+        ("ｶﾞｽ", "都市ガス", True),
+        ("疫苗", "今天打了疫苗吗", True),
+        ("백신", "코로나백신을", True),
+        ("วัคซีน", "ไปฉีดวัคซีนมา", True),
+        ("كورونا", "بالكُورونـا", True),
+        ("קורונה", "הקורונה", True),
+        ("टीका", "आज टीका लगा", True),
+        ("टीका", "आज टोका गया", False),
+        ("ハス", "バス", False),
+        ("바", "백신 박사", False),
+        ("ирус", "вирус", False),
+    ],
+)
+def test_case_accents_and_width_do_not_count_in_a_keyword(keyword, text, matches):
+    built = Built([tweet(1), tweet(2, text)], keywords=["covid", keyword])
+    assert ("2" in built.ids) == matches
+
+
 def test_own_keywords_and_languages():
     texts = [
         ("Impfpflicht ÄRZTE", "de"),

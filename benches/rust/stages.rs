@@ -7,10 +7,11 @@ use std::time::Duration;
 
 use criterion::{BatchSize, Criterion, Throughput, criterion_group, criterion_main};
 
-use ctprep_core::filter::{Filter, Keywords};
+use ctprep_core::filter::Filter;
 use ctprep_core::instances::Stream;
 use ctprep_core::read::{Block, Post, Purpose, Reader};
 use ctprep_core::shards::Format;
+use ctprep_core::text::keywords::Keywords;
 use ctprep_core::text::wordpiece::Vocabulary;
 use ctprep_core::text::{columns, normalize};
 use ctprep_core::{Job, Resources, corpus, instances, verify};

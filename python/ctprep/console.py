@@ -8,6 +8,7 @@ from typing import Any
 
 import click
 
+from ctprep import advice
 from ctprep.errors import CtprepError
 from ctprep.manifest import Manifest
 from ctprep.running import LOG, Progress
@@ -69,12 +70,13 @@ def describe_damage(manifest: Manifest) -> list[str]:
 
 
 def describe_corpus(manifest: Manifest) -> list[str]:
-    """The funnel of drops by reason."""
+    """The funnel of drops by reason, and what in it may not be meant."""
     counts = manifest["counts"]
     dropped = [(f"  - {reason}", count) for reason, count in counts["dropped"].items()]
     rows = [("read", counts["read"]), *dropped, ("kept", counts["kept"])]
     rows += [(f"  {split}", counts[split]) for split in ("train", "dev")]
-    return [f"{name:<20}{count:>13,}{count / counts['read']:>8.1%}" for name, count in rows]
+    funnel = [f"{name:<22}{count:>13,}{count / counts['read']:>8.1%}" for name, count in rows]
+    return funnel + advice.notes(manifest)
 
 
 def describe_instances(manifest: Manifest) -> list[str]:

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from datetime import date, timedelta
 from typing import Any
 
-from ctprep import _core, charts, page
+from ctprep import _core, advice, charts, page
 from ctprep.options import flags
 from ctprep.page import Markup, Number, tag
 
@@ -16,10 +16,11 @@ _REASONS = {
     "malformed": "cannot be parsed or decoded",
     "not_a_post": "notices, likes and other messages",
     "retweet": "retweets",
-    "language": "in another language",
+    "language": "marked as in another language",
     "date": "outside the window",
     "keyword": "has none of the keywords",
     "empty": "only mentions and links",
+    "detected_language": "not marked, and detected as in another language",
     "deleted": "deleted or withheld",
     "excluded": "resembles an evaluation text",
     "duplicate": "the same words as an earlier post",
@@ -34,11 +35,11 @@ def html(manifest: str) -> str:
     corpus = json.loads(manifest)
     counts, statistics = corpus["counts"], corpus["statistics"]
     sections = {
-        "Where the records went": _funnel(counts),
+        "Where the records went": [*_funnel(counts), *map(page.note, advice.notes(corpus))],
         "Damage": _damage(corpus),
         "Kept posts over time": _days(statistics["days"], counts["kept"]),
         "Kept posts by length": _lengths(statistics["lengths"]),
-        "Languages": _languages(statistics["languages"]),
+        "Languages": _languages(statistics["languages"], counts["dropped"]["detected_language"]),
         "Keywords": _keywords(corpus),
         "The largest groups of duplicates": _groups(statistics["largest_groups"]),
         "Options": [
@@ -145,9 +146,11 @@ def _ranking(name: str, counts: Iterable[tuple[str, int]], total: int) -> list[M
     return _listing([name, "Posts", "Share", ""], [[key, *_share(n, total)] for key, n in ranked])
 
 
-def _languages(languages: dict[str, int]) -> list[Markup]:
+def _languages(languages: dict[str, int], detected: int) -> list[Markup]:
     total = sum(languages.values())
-    about = f"Of the {total:,} posts that reached the language filter; “none” have no such field."
+    about = f"As marked on the {total:,} posts that reached the language filter."
+    if "none" in languages:
+        about += f" “none” have no such field, and {detected:,} of them were dropped by detection."
     return [page.note(about), *_ranking("Language", languages.items(), total)]
 
 

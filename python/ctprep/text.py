@@ -2,30 +2,27 @@
 kind. A null stays a null. They release the GIL, and use all cores unless `threads` says otherwise.
 """
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any, TypeVar, overload
+from typing import Any, Protocol, overload
 
 from ctprep import _core
 from ctprep.hub import vocabulary_file
 from ctprep.options import DEFAULTS, StrPath
 from ctprep.running import local
 
-if TYPE_CHECKING:
-    from typing import Protocol
 
-    class ArrowArray(Protocol):
-        def __arrow_c_array__(self, requested_schema: Any = None) -> Any: ...
-
-    class ArrowStream(Protocol):
-        def __arrow_c_stream__(self, requested_schema: Any = None) -> Any: ...
+class ArrowArray(Protocol):
+    def __arrow_c_array__(self, requested_schema: Any = None) -> Any: ...
 
 
-Column = TypeVar("Column", bound="ArrowArray | ArrowStream")
-Text = TypeVar("Text", str, str | None)
+class ArrowStream(Protocol):
+    def __arrow_c_stream__(self, requested_schema: Any = None) -> Any: ...
+
+
+type Arrow = ArrowArray | ArrowStream
+
 _THRESHOLD: float = DEFAULTS["corpus"]["near_threshold"]
 
 
@@ -52,9 +49,11 @@ def _apply(function: Callable[..., Any], texts: Any, threads: int | None, *optio
 
 
 @overload
-def normalize(texts: Column, *, cased: bool = ..., threads: int | None = ...) -> Column: ...
+def normalize[Column: Arrow](
+    texts: Column, *, cased: bool = ..., threads: int | None = ...
+) -> Column: ...
 @overload
-def normalize(
+def normalize[Text: (str, str | None)](
     texts: Sequence[Text], *, cased: bool = ..., threads: int | None = ...
 ) -> list[Text]: ...
 def normalize(texts: Any, *, cased: bool = False, threads: int | None = None) -> Any:
@@ -63,7 +62,7 @@ def normalize(texts: Any, *, cased: bool = False, threads: int | None = None) ->
 
 
 @overload
-def split_sentences(texts: Column, *, threads: int | None = ...) -> Column: ...
+def split_sentences[Column: Arrow](texts: Column, *, threads: int | None = ...) -> Column: ...
 @overload
 def split_sentences(texts: Sequence[str], *, threads: int | None = ...) -> list[list[str]]: ...
 @overload
@@ -76,7 +75,7 @@ def split_sentences(texts: Any, *, threads: int | None = None) -> Any:
 
 
 @overload
-def find_duplicates(
+def find_duplicates[Column: Arrow](
     texts: Column, *, near_threshold: float = ..., threads: int | None = ...
 ) -> Column: ...
 @overload
@@ -91,11 +90,11 @@ def find_duplicates(
 
 
 @overload
-def deduplicate(
+def deduplicate[Column: Arrow](
     texts: Column, *, near_threshold: float = ..., threads: int | None = ...
 ) -> Column: ...
 @overload
-def deduplicate(
+def deduplicate[Text: (str, str | None)](
     texts: Sequence[Text], *, near_threshold: float = ..., threads: int | None = ...
 ) -> list[Text]: ...
 def deduplicate(
@@ -131,7 +130,7 @@ class Tokenizer:
         return self._core.strip_accents
 
     @overload
-    def encode(self, texts: Column, *, threads: int | None = ...) -> Column: ...
+    def encode[Column: Arrow](self, texts: Column, *, threads: int | None = ...) -> Column: ...
     @overload
     def encode(self, texts: Sequence[str], *, threads: int | None = ...) -> list[list[int]]: ...
     @overload

@@ -2,13 +2,10 @@
 
 use std::ops::{AddAssign, Index, IndexMut};
 
-use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use serde::{Deserialize, Serialize};
 
-use crate::error::{Error, Result, require};
 use crate::read::Post;
-use crate::text::ascii;
-use crate::text::normalize::chars::{self, Folded};
+use crate::text::keywords::Keywords;
 
 /// Why a record was dropped. The first reason that applies counts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -20,7 +17,7 @@ pub enum Reason {
     NotAPost,
     /// It repeats another post by design.
     Retweet,
-    /// It is in another language.
+    /// Its language field names another language.
     Language,
     /// It is outside the window.
     Date,
@@ -28,6 +25,8 @@ pub enum Reason {
     Keyword,
     /// Only placeholders are left of it.
     Empty,
+    /// It has no language field, and its text is in another language.
+    DetectedLanguage,
     /// Its author or the platform took it down.
     Deleted,
     /// It resembles a text of an evaluation set.
@@ -40,7 +39,7 @@ pub enum Reason {
 
 impl Reason {
     /// Every reason, in the order in which they apply.
-    pub const ALL: [Self; 11] = [
+    pub const ALL: [Self; 12] = [
         Self::Malformed,
         Self::NotAPost,
         Self::Retweet,
@@ -48,6 +47,7 @@ impl Reason {
         Self::Date,
         Self::Keyword,
         Self::Empty,
+        Self::DetectedLanguage,
         Self::Deleted,
         Self::Excluded,
         Self::Duplicate,
@@ -153,62 +153,4 @@ pub(crate) fn language_tags(field: &str) -> impl Iterator<Item = [&str; 2]> {
         let tag = tag.trim_matches(|c: char| !c.is_alphanumeric() && c != '@');
         [tag, tag.split(['-', '_']).next().unwrap_or(tag)]
     })
-}
-
-/// Finds keywords where a word starts, or anywhere in a hashtag.
-#[derive(Debug)]
-pub struct Keywords(AhoCorasick);
-
-impl Keywords {
-    /// A finder for these keywords.
-    pub fn new(keywords: &[String]) -> Result<Self> {
-        let folded: Vec<String> = keywords.iter().map(|keyword| fold(keyword.trim())).collect();
-        let usable = !folded.is_empty() && folded.iter().all(|keyword| !keyword.is_empty());
-        require(usable, "--keywords has an empty keyword; --no-keywords turns the filter off")?;
-        let mut builder = AhoCorasick::builder();
-        builder.ascii_case_insensitive(true).kind(Some(AhoCorasickKind::DFA));
-        builder.build(folded).map(Self).map_err(|e| Error::Option(format!("--keywords: {e}")))
-    }
-
-    /// Whether `text` has a keyword, however it is styled. Adds the number of each to `hits`, once.
-    pub fn occur_in(&self, text: &str, hits: &mut Vec<usize>) -> bool {
-        self.find(text, hits);
-        if hits.is_empty() && (text.contains('&') || ascii::printable(text, false) < text.len()) {
-            self.find(&fold(&htmlize::unescape_attribute(text)), hits);
-        }
-        !hits.is_empty()
-    }
-
-    fn find(&self, text: &str, hits: &mut Vec<usize>) {
-        // The end of the last word that was looked at and whether it is a hashtag, so that a long
-        // word is searched once.
-        let (mut word_end, mut is_tag) = (0, false);
-        for found in self.0.find_overlapping_iter(text) {
-            let (before, rest) = text.split_at(found.start());
-            let is_inside = before.ends_with(chars::is_spaced_letter)
-                && rest.starts_with(chars::is_spaced_letter);
-            if is_inside && found.start() >= word_end {
-                let in_tag = |c| chars::is_word(c) || c == '_';
-                word_end = text.len() - rest.trim_start_matches(in_tag).len();
-                is_tag = before.trim_end_matches(in_tag).ends_with('#');
-            }
-            if (is_tag || !is_inside) && !hits.contains(&found.pattern().as_usize()) {
-                hits.push(found.pattern().as_usize());
-            }
-        }
-    }
-}
-
-/// Lower case, plain letters and ASCII punctuation. Symbols stay, since a keyword may be one.
-fn fold(text: &str) -> String {
-    let mut out = String::with_capacity(text.len());
-    for c in text.chars() {
-        match chars::fold(c, &mut out) {
-            Folded::Space if !out.ends_with(' ') => out.push(' '),
-            Folded::Symbol => out.push(c),
-            _ => {}
-        }
-    }
-    chars::lower_from(&mut out, 0);
-    out
 }

@@ -101,7 +101,10 @@ pub fn build(
         inputs: read::list(inputs, Some(output))?,
         excluded_inputs: read::list(&exclude, Some(output))?,
         counts: Counts::default(),
-        statistics: Statistics::default(),
+        statistics: Statistics {
+            undetectable_languages: rules.undetectable(),
+            ..Default::default()
+        },
         malformed: Vec::new(),
         skipped_files: Vec::new(),
     };
@@ -189,7 +192,9 @@ fn nothing_kept(corpus: &Corpus) -> Error {
     let advice = match last {
         Reason::Malformed => corpus.malformed.first().map(|first| format!("The first is {first}")),
         Reason::Retweet => Some("--keep-retweets keeps them".into()),
-        Reason::Language => Some(format!("--lang is {}; `any` keeps all", options.lang.join(","))),
+        Reason::Language | Reason::DetectedLanguage => {
+            Some(format!("--lang is {}; `any` keeps all", options.lang.join(",")))
+        }
         Reason::Date => Some("See --since and --until; a post with no time is outside".into()),
         Reason::Keyword => Some(format!(
             "--keywords is {}; name your topic's, or pass --no-keywords",

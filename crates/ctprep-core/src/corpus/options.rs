@@ -4,8 +4,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::dedup::Banding;
 use crate::error::{Error, Result, require};
-use crate::filter::{Filter, Keywords};
+use crate::filter::Filter;
 use crate::read;
+use crate::text::keywords::Keywords;
+use crate::text::language::{self, Detector};
 use crate::text::normalize;
 
 /// Everything that decides the bytes of a corpus, besides its inputs.
@@ -73,6 +75,8 @@ impl Default for Options {
 pub(super) struct Rules<'a> {
     pub options: &'a Options,
     pub filter: Filter,
+    /// For posts that have no language field.
+    pub detector: Option<Detector>,
     pub banding: Banding,
     pub normalizer: normalize::Options,
 }
@@ -113,6 +117,16 @@ impl Options {
             keywords: (!self.no_keywords).then(|| Keywords::new(&self.keywords)).transpose()?,
         };
         let normalizer = normalize::Options { cased: self.cased };
-        Ok(Rules { options: self, filter, banding: Banding::new(self.near_threshold)?, normalizer })
+        let detector = filter.languages.as_deref().and_then(Detector::new);
+        let banding = Banding::new(self.near_threshold)?;
+        Ok(Rules { options: self, filter, detector, banding, normalizer })
+    }
+}
+
+impl Rules<'_> {
+    /// The wanted languages for whose sake no language is detected.
+    pub fn undetectable(&self) -> Vec<String> {
+        let codes = self.filter.languages.iter().flatten();
+        codes.filter(|code| !language::is_known(code)).cloned().collect()
     }
 }

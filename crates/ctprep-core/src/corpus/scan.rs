@@ -224,6 +224,13 @@ impl Worker<'_> {
         if is_stand_in(post.text) {
             return Err(Reason::Deleted);
         }
+        // Detecting is slow, so it comes after the filters that take most posts.
+        if let (Role::Corpus, None, Some(detector)) =
+            (self.role, post.language, &self.rules.detector)
+            && detector.is_foreign(normalized)
+        {
+            return Err(Reason::DetectedLanguage);
+        }
         let candidate = Candidate {
             id: post.id,
             has_id: post.has_id,

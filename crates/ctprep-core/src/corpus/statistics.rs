@@ -19,6 +19,9 @@ pub(super) const LISTED_GROUPS: usize = 10;
 pub struct Statistics {
     /// The posts that reached the language filter, by language code, `other` or `none`.
     pub languages: BTreeMap<String, u64>,
+    /// The codes in `lang` that the detector does not know. With any, it judges no post.
+    #[serde(default)]
+    pub undetectable_languages: Vec<String>,
     /// For each keyword in turn, the posts that passed that filter and have it.
     pub keywords: Vec<u64>,
     /// Kept posts by their day in UTC. Those with no time are not here.

@@ -39,3 +39,8 @@ pub(crate) fn is_spaced_letter(c: char) -> bool {
         && !is_unspaced_alphabet(c)
         && !matches!(script(c), Script::Hangul | Script::Common)
 }
+
+/// Whether `c` is of a script that joins articles and prepositions to the start of a word.
+pub(crate) fn joins_prefixes(c: char) -> bool {
+    matches!(script(c), Script::Arabic | Script::Hebrew)
+}

@@ -10,7 +10,6 @@ use icu_properties::props::{
 use icu_properties::{CodePointMapData, CodePointSetData};
 
 use crate::text::ascii;
-pub(crate) use crate::text::scripts::is_spaced_letter;
 
 /// What [`fold`] did.
 pub(crate) enum Folded {
