@@ -105,3 +105,13 @@ def test_the_package_imports_nothing_heavy():
     code = "import sys, ctprep.cli; print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"tensorflow", "numpy", "pyarrow", "huggingface_hub", "tqdm"} & set(modules)
+
+
+def test_an_option_given_twice_loses_no_value_in_silence(here):
+    write("a.csv", "text,other\ncovid one,covid two\n")
+    done = run("build-corpus", "a.csv", "--text-column", "text", "--text-column=other")
+    assert done.returncode == 2 and "takes one value, but got 'text' and 'other'" in done.stderr
+    done = run("build-corpus", "a.csv", "--dev-fraction", "0.5", "--dev-fraction", "0")
+    assert (
+        done.returncode == 0 and "--dev-fraction was given more than once; using 0" in done.stderr
+    )

@@ -9,6 +9,7 @@ import click
 
 import ctprep
 from ctprep import _core, console, folders
+from ctprep.command import Command
 from ctprep.options import DEFAULTS
 from ctprep.pipeline import CORPUS, INSTANCES
 
@@ -63,6 +64,9 @@ _instances = partial(_option, "instances")
 @click.version_option(ctprep.__version__, prog_name="ctprep")
 def main() -> None:
     """Turn an archive of social-media posts into BERT pretraining shards."""
+
+
+main.command_class = Command
 
 
 @main.command()
