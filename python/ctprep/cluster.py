@@ -77,7 +77,7 @@ def ray_executor(address: str | None, cores: int | None) -> Iterator[Execute]:
         yield _execute
 
 
-def _execute(orders: list[str]) -> Generator[tuple[int, str] | None, None, None]:
+def _execute(orders: list[str]) -> Generator[tuple[int, str] | None]:
     import ray
 
     task = ray.remote(_fulfil).options(scheduling_strategy="SPREAD", max_retries=10)

@@ -58,7 +58,7 @@ def _manifest(folder: StrPath) -> Manifest:
         text = path.read_text(encoding="utf-8")
         manifest: Manifest = json.loads(text)
         kind, _ = manifest["kind"], manifest["ctprep_version"]
-    except (ValueError, KeyError, TypeError):
+    except ValueError, KeyError, TypeError:
         raise InputError(f"{path} is damaged, or not one of ctprep's") from None
     return read_manifest(text, kind, str(path)) if kind in ("corpus", "instances") else manifest
 

@@ -12,7 +12,7 @@ from ctprep.options import StrPath
 Progress = Callable[[str, str, int, int], object]
 """Called ten times a second with the stage, its unit, the units done and their total (or 0)."""
 
-Execute = Callable[[list[str]], Generator[tuple[int, str] | None, None, None]]
+Execute = Callable[[list[str]], Generator[tuple[int, str] | None]]
 
 LOG = logging.getLogger("ctprep")
 

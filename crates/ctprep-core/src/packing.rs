@@ -45,7 +45,7 @@ impl Packer {
     /// |---|---|---|
     /// | `token_ids`, `type_ids`, `positions` | rows, tokens | The encoder's inputs |
     /// | `owners` | rows, tokens | The token's instance, by its number in `batch` |
-    /// | `noise` | rows, tokens | Random bits for dropout, which depend only on `seed`, `step`, the instance and the position |
+    /// | `noise` | rows, tokens | A random odd number for dropout, which depends only on `seed`, `step`, the instance and the position |
     /// | `cls_at`, `instances`, `random_next` | rows, slots | Each instance's start, number and label |
     /// | `mask_at` | rows, slots | Where each mask is in its row |
     /// | `mask_slots`, `mask_ids` | masks | The slots of `mask_at` that are in use, and their targets |
@@ -94,7 +94,7 @@ impl Packer {
                 for (position, (place, &id)) in places.enumerate() {
                     (ids[place], positions[place]) = (id as i32, position as i32);
                     types[place] = (position >= instance.first_length).into();
-                    (owners[place], noise[place]) = (number as i32, random.next() as i32);
+                    (owners[place], noise[place]) = (number as i32, random.next() as i32 | 1);
                 }
                 (cls_at[slot], instances[slot]) = (start as i32, number as i32);
                 random_next[slot] = instance.random_next.into();

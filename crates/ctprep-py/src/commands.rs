@@ -1,16 +1,15 @@
 //! The commands, from folders to folders.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use pyo3::prelude::*;
 
-use ctprep_core::output::{Kind, check_header};
 use ctprep_core::{Resources, corpus, instances, verify as checks};
 use ctprep_synth::{Archive, Lexicon};
 
 use crate::text::Tokenizer;
 use crate::watch::{Run, in_python, interruptible};
-use crate::{parse_options, raise, to_json};
+use crate::{parse_options, to_json};
 
 /// The default options of both commands.
 #[pyfunction]
@@ -68,12 +67,6 @@ pub fn verify(folder: PathBuf, run: Run) -> PyResult<String> {
 #[pyfunction]
 pub fn sample_instances(folder: PathBuf, count: usize, run: Run) -> PyResult<String> {
     run.watch(move |job| checks::samples(&folder, count, job).map(|samples| to_json(&samples)))
-}
-
-#[pyfunction]
-pub fn check_manifest(text: &str, kind: &str, place: &str) -> PyResult<()> {
-    let kind: Kind = parse_options(&to_json(&kind))?;
-    check_header(text, kind, Path::new(place)).map_err(raise)
 }
 
 #[pyfunction]

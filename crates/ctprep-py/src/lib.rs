@@ -2,8 +2,10 @@
 //!
 //! Options and manifests cross as JSON, so that their fields are declared only in the core.
 
+mod batches;
 mod columns;
 mod commands;
+mod output;
 mod reading;
 mod stream;
 mod text;
@@ -40,10 +42,13 @@ fn to_json(value: &impl serde::Serialize) -> String {
 #[pymodule]
 mod _core {
     #[pymodule_export]
+    use crate::batches::{Instances, is_outdated};
+    #[pymodule_export]
     use crate::commands::{
-        build_corpus, check_manifest, defaults, fulfil, make_instances, sample_instances, verify,
-        write_synthetic,
+        build_corpus, defaults, fulfil, make_instances, sample_instances, verify, write_synthetic,
     };
+    #[pymodule_export]
+    use crate::output::{Claim, check_manifest, format_version, settle};
     #[pymodule_export]
     use crate::reading::{Posts, need_guards};
     #[pymodule_export]

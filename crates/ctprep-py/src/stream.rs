@@ -10,6 +10,7 @@ use pyo3::types::PyByteArray;
 
 use ctprep_core::instances;
 
+use crate::batches::Instances;
 use crate::text::Tokenizer;
 use crate::watch::Run;
 use crate::{parse_options, raise, to_json};
@@ -43,6 +44,10 @@ impl Stream {
 
     fn seek(&self, position: &str) -> PyResult<()> {
         self.0.lock().unwrap().seek(parse_options(position)?).map_err(raise)
+    }
+
+    fn take(&self, py: Python, count: usize) -> PyResult<Instances> {
+        py.detach(|| self.0.lock().unwrap().take(count)).map(Instances).map_err(raise)
     }
 
     fn next_batch<'py>(
