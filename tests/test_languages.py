@@ -1,6 +1,7 @@
 """Posts with no language field are judged by their words, and defaults that take most say so."""
 
 import json
+import random
 import re
 from pathlib import Path
 
@@ -41,6 +42,13 @@ def test_english_is_the_default():
 def test_a_post_that_says_too_little_is_kept():
     texts = ["ok", "😷😷😷", "#quedateencasa #yomequedoencasa", "Buenos Aires", "1 2 3 @amigo"]
     assert Built([{"text": text} for text in texts], no_keywords=True).dropped == {}
+
+
+def test_lists_of_terms_that_english_shares_with_french_are_nearly_all_kept():
+    draw = random.Random(0)
+    terms = ["bus", "doctor", "nurse", "open", "park", "rain", "rule", "test", "train", "vaccine"]
+    posts = [{"text": " ".join(["covid", *draw.choices(terms, k=12)])} for _ in range(500)]
+    assert Built(posts).dropped.get("detected_language", 0) <= 0.02 * len(posts)
 
 
 def test_a_language_field_is_believed_and_counted_apart():

@@ -5,13 +5,13 @@
 //! whichlang lets most wanted posts through, and a post is foreign only if whatlang is sure of that
 //! in a choice between the wanted languages and one rival.
 
-use whatlang::{Lang, Script};
+use whatlang::{Info, Lang, Script};
 
 use crate::text::normalize::Normalized;
 use crate::text::normalize::chars::is_word;
 
 /// The confidence from which a post is foreign.
-const SURE: f64 = 0.9;
+const SURE: f64 = 0.7;
 /// A text with fewer bytes of words is too short to judge.
 const SHORTEST: usize = 16;
 /// More than this many bytes add only time.
@@ -77,6 +77,14 @@ impl Detector {
             guess == Lang::Jpn || script.is_none_or(|script| script == Script::Latin)
         };
         if self.wanted.contains(&guess) && is_trusted() {
+            return false;
+        }
+        // Much of a language shows in its accents and its small words. A list of terms has neither,
+        // so it must stand out among all languages.
+        let is_list = words.is_ascii() && words.split_whitespace().all(|word| word.len() > 2);
+        let stands_out =
+            |best: Info| best.confidence() >= if best.lang() == guess { 0.5 } else { 1.0 };
+        if self.wants_latin && is_list && !whatlang::detect(&words).is_some_and(stands_out) {
             return false;
         }
         self.loses_to(guess, &words)
