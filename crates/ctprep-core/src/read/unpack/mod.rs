@@ -1,23 +1,26 @@
 //! Takes compression and archives off a file, layer by layer, by their magic numbers.
 
+mod archives;
+mod codec;
+mod compressed;
+mod streams;
+
 use std::fs::File;
-use std::io::{self, BufReader, Cursor, ErrorKind, PipeReader, Read, Seek};
+use std::io::{self, BufReader, Cursor, Read, Seek};
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::sync::mpsc::{Receiver, sync_channel};
+use std::sync::mpsc::{Receiver, channel};
 
-use super::gzip::Gzip;
-use super::inputs::is_clutter;
 use crate::error::{Error, InFile, Result};
 use crate::job::{Budget, Lease};
+use archives::{Entries, is_tar};
+use codec::Codec;
+use compressed::Compressed;
+use streams::Streams;
 
 /// The most layers of compression and archives around a member.
 const MAX_LAYERS: usize = 8;
-/// Reddit's dumps need zstd's largest window.
-const ZSTD_WINDOW_LOG: u32 = 31;
-/// That of `xz -9`.
-const XZ_WINDOW: u64 = 64 << 20;
 
 pub(super) type Bytes = Box<dyn Read + Send>;
 
@@ -36,8 +39,23 @@ pub(super) fn corrupt(name: &str, cause: &io::Error) -> Error {
 
 /// Something still to unpack, and how many layers were around it.
 enum Layer {
-    Stream { name: String, bytes: Bytes, file: Option<File>, depth: usize },
-    Archive { name: String, entries: Receiver<io::Result<(String, PipeReader)>>, depth: usize },
+    Stream {
+        name: String,
+        bytes: Bytes,
+        file: Option<File>,
+        depth: usize,
+    },
+    Archive {
+        name: String,
+        entries: Entries,
+        depth: usize,
+    },
+    /// What follows a cut stream, if there turns out to be one.
+    Rest {
+        name: String,
+        rest: Receiver<Compressed>,
+        depth: usize,
+    },
 }
 
 pub(super) struct Members {
@@ -81,10 +99,9 @@ impl Members {
                     }
                 }
                 Layer::Archive { name, entries, depth } => match entries.recv() {
-                    Ok(Ok((entry, pipe))) => {
+                    Ok(Ok((entry, bytes))) => {
                         let inner = format!("{name}/{entry}");
                         self.layers.push(Layer::Archive { name, entries, depth });
-                        let bytes = Box::new(pipe);
                         self.layers.push(Layer::Stream { name: inner, bytes, file: None, depth });
                     }
                     Ok(Err(cause)) => {
@@ -92,6 +109,12 @@ impl Members {
                     }
                     Err(_finished) => {}
                 },
+                Layer::Rest { name, rest, depth } => {
+                    if let Ok(file) = rest.try_recv() {
+                        let piece = format!("{name} (from byte {})", file.position());
+                        self.decompress(&name, piece, file, depth)?;
+                    }
+                }
             }
         }
         Ok(None)
@@ -109,28 +132,20 @@ impl Members {
         if let Err(cause) = bytes.by_ref().take(512).read_to_end(&mut head) {
             bytes = Box::new(Failed(cause));
         }
-        let whole = Cursor::new(head.clone()).chain(bytes);
-        let buffered = |whole| BufReader::with_capacity(1 << 16, whole);
+        let whole = Box::new(Cursor::new(head.clone()).chain(bytes));
+        if let Some(codec) = Codec::of(&head) {
+            if let Some(window) = codec.window(&head) {
+                self.reserve(name, window)?;
+            }
+            let file = Compressed::new(codec, whole);
+            return self.decompress(name, name.to_owned(), file, depth).map(|()| None);
+        }
         let seekable = |kind: &str| {
             let cause = format!("a {kind} file must lie on the disk, in no archive or pipe");
             let mut file = file.ok_or_else(|| Error::input(name, cause))?;
             file.rewind().reading(name).map(|()| file)
         };
-        let bytes: Bytes = match head[..] {
-            [0x1f, 0x8b, ..] => Box::new(Gzip::new(buffered(whole))),
-            [b'B', b'Z', b'h', b'1'..=b'9', ..] => {
-                Box::new(bzip2::bufread::MultiBzDecoder::new(buffered(whole)))
-            }
-            [0xfd, b'7', b'z', b'X', b'Z', 0, ..] => {
-                self.reserve(name, XZ_WINDOW)?;
-                Box::new(liblzma::bufread::XzDecoder::new_multi_decoder(buffered(whole)))
-            }
-            [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => {
-                self.reserve(name, zstd_window(&head))?;
-                let mut decoder = zstd::Decoder::with_buffer(buffered(whole)).reading(name)?;
-                decoder.window_log_max(ZSTD_WINDOW_LOG).reading(name)?;
-                Box::new(decoder)
-            }
+        let entries = match head[..] {
             [b'P', b'A', b'R', b'1', ..] => return Ok(Some(Member::Parquet(seekable("Parquet")?))),
             [b'P', b'K', 3, 4, ..] => {
                 let zip = zip::ZipArchive::new(BufReader::new(seekable("zip")?)).reading(name)?;
@@ -141,17 +156,28 @@ impl Members {
                 {
                     return Err(Error::input(name, "a spreadsheet or document; save it as CSV"));
                 }
-                self.open_archive(name, depth, move |send| send_zip(zip, send));
-                return Ok(None);
+                archives::of_zip(zip)
             }
-            _ if head.get(257..262) == Some(b"ustar") && head.contains(&0) => {
-                self.open_archive(name, depth, move |send| send_tar(buffered(whole), send));
-                return Ok(None);
-            }
-            _ => return Ok(Some(Member::Bytes(Box::new(whole)))),
+            _ if is_tar(&head) => archives::of_tar(whole),
+            _ => return Ok(Some(Member::Bytes(whole))),
         };
-        self.layers.push(Layer::Stream { name: name.to_owned(), bytes, file: None, depth });
+        self.layers.push(Layer::Archive { name: name.to_owned(), entries, depth });
         Ok(None)
+    }
+
+    /// Puts the text of `file` on the stack under the name `piece`, up to any cut in it.
+    fn decompress(
+        &mut self,
+        name: &str,
+        piece: String,
+        file: Compressed,
+        depth: usize,
+    ) -> Result<()> {
+        let (sender, rest) = channel();
+        let bytes = Box::new(Streams::new(file, sender).reading(name)?);
+        self.layers.push(Layer::Rest { name: name.to_owned(), rest, depth });
+        self.layers.push(Layer::Stream { name: piece, bytes, file: None, depth });
+        Ok(())
     }
 
     /// Waits until a decompressor may have this much memory.
@@ -164,77 +190,11 @@ impl Members {
         self.window = self.budget.as_ref().map(|budget| budget.lease(bytes));
         Ok(())
     }
-
-    /// Archive libraries lend their entries, and a reader must own its bytes to move between
-    /// threads. So a thread walks the archive and passes each entry through a pipe. It ends when
-    /// the reader is dropped.
-    fn open_archive(
-        &mut self,
-        name: &str,
-        depth: usize,
-        walk: impl FnOnce(&SendEntry) -> io::Result<()> + Send + 'static,
-    ) {
-        let (sender, entries) = sync_channel(0);
-        let failures = sender.clone();
-        let send = move |name: &str, entry: &mut dyn Read| {
-            if name.split('/').any(|part| !["", ".", ".."].contains(&part) && is_clutter(part)) {
-                return Ok(());
-            }
-            let (reader, mut writer) = io::pipe()?;
-            sender.send(Ok((name.to_owned(), reader))).map_err(|_| ErrorKind::BrokenPipe)?;
-            match io::copy(&mut BufReader::with_capacity(1 << 16, entry), &mut writer) {
-                // The member's reader may stop early, as at the padding of an inner tar.
-                Err(cause) if cause.kind() == ErrorKind::BrokenPipe => Ok(()),
-                result => result.map(drop),
-            }
-        };
-        std::thread::spawn(move || walk(&send).map_err(|cause| failures.send(Err(cause)).is_ok()));
-        self.layers.push(Layer::Archive { name: name.to_owned(), entries, depth });
-    }
 }
 
-/// The memory that a zstd frame needs: its window (RFC 8878, 3.1.1.1.2), or its content if less.
-fn zstd_window(head: &[u8]) -> u64 {
-    let content = zstd::zstd_safe::get_frame_content_size(head).ok().flatten();
-    let window = match *head {
-        [0x28, _, _, _, flags, size, ..] if flags & 0x20 == 0 => {
-            Some((8 + u64::from(size & 7)) << (7 + (size >> 3)))
-        }
-        _ => None,
-    };
-    window.into_iter().chain(content).min().unwrap_or(0).min(1 << ZSTD_WINDOW_LOG)
-}
-
-type SendEntry = dyn Fn(&str, &mut dyn Read) -> io::Result<()>;
-
-fn send_tar(bytes: impl Read, send: &SendEntry) -> io::Result<()> {
-    let mut archive = tar::Archive::new(Watched { inner: bytes, ended: false });
-    let walked = archive.entries()?.try_for_each(|entry| {
-        let mut entry = entry?;
-        if entry.header().entry_type().is_file() {
-            let name = entry.path()?.display().to_string();
-            send(&name, &mut entry)?;
-        }
-        Ok(())
-    });
-    // A whole tar ends in zeros, at which the library stops. It has no error kind for a cut one.
-    let mut rest = archive.into_inner();
-    if rest.ended {
-        return Err(ErrorKind::UnexpectedEof.into());
-    }
-    // Reading on lets a compressor around the tar compare its checksum.
-    walked.and_then(|()| io::copy(&mut rest, &mut io::sink()).map(drop))
-}
-
-fn send_zip(mut zip: zip::ZipArchive<BufReader<File>>, send: &SendEntry) -> io::Result<()> {
-    for index in 0..zip.len() {
-        let mut entry = zip.by_index(index)?;
-        if entry.is_file() {
-            let name = String::from_utf8_lossy(entry.name_raw()).into_owned();
-            send(&name, &mut entry)?;
-        }
-    }
-    Ok(())
+/// Whether `head` starts an archive or a compressed file.
+fn is_packed(head: &[u8]) -> bool {
+    Codec::of(head).is_some() || is_tar(head)
 }
 
 struct Counted<R> {
@@ -247,18 +207,6 @@ impl<R: Read> Read for Counted<R> {
         self.inner.read(buffer).inspect(|&read| {
             self.count.fetch_add(read as u64, Relaxed);
         })
-    }
-}
-
-/// Remembers whether its reader ran out.
-struct Watched<R> {
-    inner: R,
-    ended: bool,
-}
-
-impl<R: Read> Read for Watched<R> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.inner.read(buffer).inspect(|&read| self.ended |= read == 0 && !buffer.is_empty())
     }
 }
 
