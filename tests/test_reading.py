@@ -105,7 +105,7 @@ def test_a_corpus_gives_its_posts_and_nothing_else():
 
 
 def test_evaluation_sets_have_their_own_encoding():
-    text = "covid café naïve piñata"
+    text = "covid shut the café where the naïve piñata hangs"
     posts = f"text\n{text}\ncovid something else\n".encode("cp1252")
     assert Built(posts, encoding="cp1252", exclude=write("a", text)).dropped == {"excluded": 1}
     write("b", text.encode("cp1252"))

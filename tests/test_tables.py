@@ -2,7 +2,9 @@
 
 import csv
 import io
+import json
 from datetime import UTC, datetime
+from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -15,6 +17,7 @@ from support import Built, write
 
 pytestmark = pytest.mark.usefixtures("here")
 
+CASES = Path(__file__).parent / "cases"
 HEADER = ["tweet_id", "created_at", "text", "lang", "is_retweet", "label"]
 TIMES = [datetime(2020, 3, day, 14, 30, tzinfo=UTC) for day in (2, 16, 17, 18, 19)]
 TEXTS = [
@@ -154,3 +157,81 @@ def test_a_header_whose_width_depends_on_how_quotes_are_taken():
         'covid "one"',
         "covid two",
     ]
+
+
+def texts_of(content):
+    path = content if isinstance(content, Path) else write("a", content)
+    batches = list(ctprep.read_posts(path))
+    assert not any(batch.malformed for batch in batches)
+    return [text for batch in batches for text in batch.texts]
+
+
+def test_a_stray_tab_does_not_make_a_tab_separated_table():
+    lines = (CASES / "pipes_trailing_tabs.txt").read_text().replace("rye loaf", "rye\tloaf")
+    assert Built(lines, no_keywords=True).ids[1] == "1500000000000000102"
+
+
+def test_a_bluesky_address_gives_an_id_without_its_author():
+    [id] = Built("uri,text\nat://did:plc:secret/app.bsky.feed.post/3k,covid one\n").ids
+    assert id.startswith("3k-") and "secret" not in id
+
+
+def test_one_quoted_column():
+    with (CASES / "one_column_quoted.csv").open(newline="") as file:
+        assert texts_of(CASES / "one_column_quoted.csv") == [cell for [cell] in csv.reader(file)]
+    assert Built((CASES / "one_column_quoted.csv").read_text(), no_keywords=True).dropped == {
+        "retweet": 1
+    }
+
+
+def test_a_line_that_names_columns_by_chance_is_a_post():
+    lines = (CASES / "plain_like_comment.txt").read_text().splitlines()
+    assert texts_of(CASES / "plain_like_comment.txt") == lines
+    assert texts_of("\n".join(lines[8:])) == lines[8:]
+
+
+def test_an_unclosed_quote_swallows_no_row():
+    assert len(texts_of(CASES / "unclosed_quote_small.csv")) == 6
+    texts = ["a b c", '"it is over', "d e f", 'my 15"', "g h i", "j k l"]
+    for row in ("{t};{c}", "12400000000000000{n}7;{t}", "2020-03-1{n} 10:00;{t}"):
+        header = "text;label" if row.startswith("{t}") else "key;text"
+        lines = [row.format(t=t, n=n, c="ab"[n % 2]) for n, t in enumerate(texts)]
+        assert texts_of("\n".join([header, *lines])) == texts
+
+
+def test_lines_of_a_post_that_look_like_rows_stay_in_it():
+    content = 'id,text\n1,"cases:\n2,000 today"\n2,"deaths:\n40,000 in all"\n3,no more\n'
+    assert texts_of(content) == ["cases:\n2,000 today", "deaths:\n40,000 in all", "no more"]
+
+
+@settings(max_examples=200)
+@given(st.lists(st.text("a\\n'\"\n\té😷 ", max_size=8).map("é{}x".format), min_size=2, max_size=4))
+def test_what_python_and_json_spell_out_is_read_back(tmp_path_factory, texts):
+    path = tmp_path_factory.getbasetemp() / "spelled.csv"
+    for spell in (lambda text: repr(text.encode()), json.dumps):
+        with path.open("w", newline="") as file:
+            csv.writer(file).writerows([("n", "text"), *enumerate(map(spell, texts))])
+        assert texts_of(path) == texts
+
+
+def test_the_ways_in_which_r_spells_an_emoji():
+    spellings = ["<U+0001F637>", "<ed><a0><bd><ed><b8><b7>", "<f0><U+009F><U+0098><U+00B7>"]
+    spellings += ["<ed><U+00A0><U+00BD><ed><U+00B8><U+00B7>", "<U+D83D><U+DE37>"]
+    assert texts_of("text\n" + "".join(f"1 < 2 {s}\n" for s in spellings)) == ["1 < 2 😷"] * 5
+
+
+def test_one_backslash_is_no_escape():
+    assert texts_of("text\nsee C:\\new\nand more\n") == ["see C:\\new", "and more"]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "date,time,text\n2020-03-02,14:30:00,covid one\n",
+        "time,date,text\n2 years ago,2020-03-02 14:30,covid one\n",
+        "user_joined,when,text\n2011-01-01 10:00,2020-03-02 14:30,covid one\n",
+        '{"text": "covid one", "created_at": {"$date": {"$numberLong": "1583159400000"}}}',
+    ],
+)
+def test_no_time_is_lost(content):
+    assert Built(content).rows[0]["created_at"] == TIMES[0]

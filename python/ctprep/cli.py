@@ -3,12 +3,13 @@
 import signal
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 from typing import Any, TypeVar
 
 import click
 
 import ctprep
-from ctprep import _core, console, folders
+from ctprep import _core, console, folders, preview
 from ctprep.command import Command
 from ctprep.options import DEFAULTS
 from ctprep.pipeline import CORPUS, INSTANCES
@@ -60,6 +61,21 @@ _column = partial(_corpus, metavar="COLUMN")
 _instances = partial(_option, "instances")
 
 
+def _reading_options(command: Callable[..., Any]) -> Any:
+    options: list[Callable[[Any], Any]] = [
+        _column("--text-column", "Where the text is: a name, a number from 1, or a dotted path."),
+        _column("--id-column", "Where the id is, or `none`."),
+        _column("--time-column", "Where the time is, or `none`."),
+        _column("--lang-column", "Where the language is, or `none`."),
+        _column("--retweet-column", "What is true for a retweet, or `none`."),
+        _corpus("--encoding", "The encoding of inputs that are not UTF-8.", metavar="NAME"),
+        _corpus("--date-order", "How to read 01/02/2020.", type=click.Choice(["dmy", "mdy"])),
+    ]
+    for option in reversed(options):
+        command = option(command)
+    return command
+
+
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
 @click.version_option(ctprep.__version__, prog_name="ctprep")
 def main() -> None:
@@ -84,15 +100,9 @@ main.command_class = Command
 @_corpus("--dev-fraction", "The share of posts for dev/.")
 @_corpus("--strict", "Stop at the first malformed record.")
 @_corpus("--skip-bad-files", "Leave out files that are corrupt or of no known shape.")
-@_column("--text-column", "Where the text is: a name, a number from 1, or a dotted path.")
-@_column("--id-column", "Where the id is, or `none`.")
-@_column("--time-column", "Where the time is, or `none`.")
-@_column("--lang-column", "Where the language is, or `none`.")
-@_column("--retweet-column", "What is true for a retweet, or `none`.")
+@_reading_options
 @_column("--exclude-text-column", "Where the text is in the files to exclude.")
-@_corpus("--encoding", "The encoding of inputs that are not UTF-8.", metavar="NAME")
-@_corpus("--exclude-encoding", "The same for the files to exclude.", metavar="NAME")
-@_corpus("--date-order", "How to read 01/02/2020.", type=click.Choice(["dmy", "mdy"]))
+@_corpus("--exclude-encoding", "The encoding of the files to exclude.", metavar="NAME")
 @console.friendly_errors()
 def build_corpus(inputs: tuple[str, ...], output: str, **options: Any) -> None:
     """Filter, deduplicate and normalise posts.
@@ -104,7 +114,7 @@ def build_corpus(inputs: tuple[str, ...], output: str, **options: Any) -> None:
         manifest = ctprep.build_corpus(inputs, output, progress=progress, **options)
     for line in console.describe_damage(manifest):
         click.echo(line, err=True)
-    click.echo("\n".join(console.describe_corpus(manifest)))
+    click.echo("\n".join(console.describe_corpus(manifest) + console.describe_inputs(manifest)))
     click.echo(f"The corpus is in {output}; report.html there describes it")
 
 
@@ -136,7 +146,7 @@ def make_instances(corpus: str, output: str, **options: Any) -> None:
 
 
 @main.command()
-@click.argument("folder")
+@click.argument("path")
 @click.option(
     "--samples",
     type=click.IntRange(0, 1000),
@@ -144,13 +154,18 @@ def make_instances(corpus: str, output: str, **options: Any) -> None:
     show_default=True,
     help="Posts or instances to show.",
 )
+@_reading_options
+@click.option("--label-column", metavar="COLUMN", help="Where the label is.")
 @console.friendly_errors()
-def inspect(folder: str, samples: int) -> None:
-    """Show what a folder holds, with samples.
+def inspect(path: str, samples: int, **options: Any) -> None:
+    """Show how a file of posts is read, or what an output folder holds, with samples.
 
     In an instance, ⟨shown → original⟩ is a position that the model must predict.
     """
-    click.echo("\n".join(folders.describe(folder, samples)))
+    if Path(path).is_dir():
+        click.echo("\n".join(folders.describe(path, samples)))
+    else:
+        click.echo("\n".join(preview.describe(path, samples, **options)))
 
 
 @main.command()

@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from ctprep import advice
+from ctprep import advice, understood
 from ctprep.errors import CtprepError
 from ctprep.manifest import Manifest
 from ctprep.running import LOG, Progress
@@ -58,6 +58,11 @@ def progress_bar() -> Iterator[Progress | None]:
     finally:
         LOG.removeHandler(notes)
         close()
+
+
+def describe_inputs(manifest: Manifest) -> list[str]:
+    """A line for each kind of file that went into a corpus."""
+    return [f"{files}: {reading}" for files, reading in understood.of_corpus(manifest)]
 
 
 def describe_damage(manifest: Manifest) -> list[str]:

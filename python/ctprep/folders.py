@@ -40,6 +40,7 @@ def describe(folder: StrPath, samples: int) -> list[str]:
         "",
     ]
     if manifest["kind"] == "corpus":
+        lines += console.describe_inputs(manifest)
         lines += console.describe_corpus(manifest) + console.describe_damage(manifest)
         return lines + _posts(Path(folder), manifest, samples)
     if manifest["kind"] == "instances":
@@ -53,7 +54,10 @@ def describe(folder: StrPath, samples: int) -> list[str]:
 def _manifest(folder: StrPath) -> Manifest:
     path = Path(folder, "manifest.json")
     if not path.is_file():
-        raise InputError(f"{folder} has no manifest.json, so no run of ctprep has finished there")
+        raise InputError(
+            f"{folder} has no manifest.json, so no run of ctprep has finished there. "
+            "To see how posts are read, give `ctprep inspect` one of their files"
+        )
     try:
         text = path.read_text(encoding="utf-8")
         manifest: Manifest = json.loads(text)

@@ -1,13 +1,18 @@
 """The posts of any input that `build-corpus` reads, unfiltered and in order."""
 
+import json
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from itertools import chain, compress
+from typing import Any, NamedTuple
 
-from ctprep import _core
-from ctprep.labels import spellings, unify
+from ctprep import _core, labels, understood
 from ctprep.options import Column, StrPath, encode, listed
 from ctprep.running import LOG
+
+Label = str | tuple[str, ...] | None
+
+_LINES_NAMED = 10
 
 
 class PostBatch(NamedTuple):
@@ -15,12 +20,15 @@ class PostBatch(NamedTuple):
 
     ids: list[str]
     texts: list[str]
-    labels: list[str | None]
+    labels: list[Label]
+    """Tuples in a set where a post may have several. A missing label is None."""
     lines: list[int]
     malformed: list[tuple[int, str]]
     """The line and the cause of each record that could not be read."""
     file: str
     """The file that the lines refer to."""
+    understood: list[understood.Understood]
+    """For each kind of file so far, its shape and where its fields were."""
 
 
 def read_posts(
@@ -32,7 +40,7 @@ def read_posts(
 ) -> Iterator[PostBatch]:
     """Stream the posts of one or more files or folders in batches, each from one file."""
     options = {"text_column": text_column, "id_column": id_column, "encoding": encoding}
-    return map(PostBatch._make, _core.Posts(listed(path), encode("corpus", options), False, None))
+    return _announced(_core.Posts(listed(path), encode("corpus", options), False, None))
 
 
 def read_labelled(
@@ -42,22 +50,82 @@ def read_labelled(
     label_column: Column = None,
     encoding: str | None = None,
 ) -> PostBatch:
-    """Read a whole labelled set, with one spelling for each class. A missing label is None."""
+    """Read a whole labelled set, with one spelling for each class."""
     options = encode("corpus", {"text_column": text_column, "encoding": encoding})
     label = None if label_column is None else str(label_column)
-    whole = PostBatch([], [], [], [], [], str(path))
-    for batch in map(PostBatch._make, _core.Posts([path], options, True, label)):
-        whole.ids.extend(batch.ids)
-        whole.texts.extend(batch.texts)
-        whole.labels.extend(batch.labels)
-        whole.lines.extend(batch.lines)
-        whole.malformed.extend(batch.malformed)
-    counts = Counter(label for label in whole.labels if label is not None)
-    changes = [
+    read = list(_core.Posts([path], options, True, label))
+    ids, texts, written, lines, malformed = (
+        list(chain.from_iterable(batch[column] for batch, _ in read)) for column in range(5)
+    )
+    kinds = _batch(read[-1][0]).understood if read else []
+    notes: list[str] = []
+    if any(answers := [answer for _, some in read for answer in some]):
+        written, kept = _answered(written, answers, lines, notes)
+        ids, texts, written, lines = (list(compress(c, kept)) for c in (ids, texts, written, lines))
+    classes = _classes(written, notes)
+    for kind in kinds:
+        kind["notes"] += notes if kind["text"] else []
+        LOG.info("%s", understood.line(kind))
+    return PostBatch(ids, texts, classes, lines, malformed, str(path), kinds)
+
+
+def _batch(columns: tuple[Any, ...]) -> PostBatch:
+    return PostBatch._make([*columns[:-1], json.loads(columns[-1])])
+
+
+def _announced(posts: _core.Posts) -> Iterator[PostBatch]:
+    """The batches, and a line in the log for each new kind of file."""
+    told = 0
+    for columns, _ in posts:
+        batch = _batch(columns)
+        for kind in batch.understood[told:]:
+            LOG.info("%s", understood.line(kind, ("id",)))
+        told = len(batch.understood)
+        if batch.ids or batch.malformed:
+            yield batch
+
+
+def _answered(
+    written: list[str | None], answers: list[str | None], lines: list[int], notes: list[str]
+) -> tuple[list[str | None], list[bool]]:
+    """The labels that Prodigy's answers give, and which rows have one.
+
+    Where every row asks about one label, the answer is the class. Where there are several, a
+    rejection says only what a post is not.
+    """
+    asked = {label for label, answer in zip(written, answers, strict=True) if answer != "ignore"}
+    is_binary = len(asked) == 1
+    if is_binary:
+        notes.append("every row asks the same question, so its answer is the label")
+    dropped = {"ignore": "ignored"} | ({} if is_binary else {"reject": "rejected"})
+    for answer, verb in dropped.items():
+        if left := [str(n) for n, given in zip(lines, answers, strict=True) if given == answer]:
+            more = f" and {len(left) - _LINES_NAMED:,} more" if len(left) > _LINES_NAMED else ""
+            named = ("line " if len(left) == 1 else "lines ") + ", ".join(left[:_LINES_NAMED])
+            notes.append(f"left out what the annotator {verb}: {named}{more}")
+    return answers if is_binary else written, [answer not in dropped for answer in answers]
+
+
+def _classes(written: list[str | None], notes: list[str]) -> list[Label]:
+    """The labels with one spelling for each class, as tuples if any names several."""
+    counts = Counter(label for label in written if label is not None)
+    parts, uses = labels.parts(counts), Counter[str]()
+    for label, names in parts.items():
+        uses.update(dict.fromkeys(names, counts[label]))
+    spelled = labels.spellings(uses)
+    if changes := [
         f"{old!r} as {'missing' if new is None else repr(new)}"
-        for old, new in spellings(counts).items()
+        for old, new in spelled.items()
         if new != old
-    ]
-    if changes:
-        LOG.info("%s: read the labels %s", path, ", ".join(changes))
-    return whole._replace(labels=unify(whole.labels))
+    ]:
+        notes.append(f"read the labels {', '.join(changes)}")
+    sets = {
+        label: tuple(sorted({new for name in names if (new := spelled[name]) is not None}))
+        for label, names in parts.items()
+    }
+    if several := sum(counts[label] for label, names in sets.items() if len(names) > 1):
+        notes.append(f"a multi-label set, in which {several:,} posts have several labels")
+    classes: dict[str | None, Label] = {
+        label: names if several else names[0] for label, names in sets.items() if names
+    }
+    return list(map(classes.get, written))

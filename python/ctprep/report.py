@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from datetime import date, timedelta
 from typing import Any
 
-from ctprep import _core, advice, charts, page
+from ctprep import _core, advice, charts, page, understood
 from ctprep.options import flags
 from ctprep.page import Markup, Number, tag
 
@@ -36,6 +36,7 @@ def html(manifest: str) -> str:
     counts, statistics = corpus["counts"], corpus["statistics"]
     sections = {
         "Where the records went": [*_funnel(counts), *map(page.note, advice.notes(corpus))],
+        "How the inputs were read": _understood(corpus),
         "Damage": _damage(corpus),
         "Kept posts over time": _days(statistics["days"], counts["kept"]),
         "Kept posts by length": _lengths(statistics["lengths"]),
@@ -92,6 +93,11 @@ def _funnel(counts: dict[str, Any]) -> list[Markup]:
         page.note("A record is dropped for the first reason that applies."),
         page.table(["", "", "Records", "Share", ""], rows),
     ]
+
+
+def _understood(corpus: Corpus) -> list[Markup]:
+    rows = [list(map(page.post, kind)) for kind in understood.of_corpus(corpus)]
+    return _listing(["Files", "Read as"], rows)
 
 
 def _damage(corpus: Corpus) -> list[Markup]:

@@ -50,11 +50,13 @@ mod _core {
     #[pymodule_export]
     use crate::output::{Claim, check_manifest, format_version, settle};
     #[pymodule_export]
-    use crate::reading::{Posts, need_guards};
+    use crate::reading::{Posts, need_guards, preview};
     #[pymodule_export]
     use crate::stream::Stream;
     #[pymodule_export]
     use crate::text::{Tokenizer, find_duplicates, normalize, normalize_lines, split_sentences};
+    #[pymodule_export]
+    const LABEL_SEPARATOR: &str = ctprep_core::read::LABEL_SEPARATOR;
     #[pymodule_export]
     const MOST_WORDS: usize = ctprep_core::corpus::MOST_WORDS;
     #[pymodule_export]

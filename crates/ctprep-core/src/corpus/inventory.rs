@@ -44,9 +44,14 @@ pub(super) fn take(corpus: &mut Corpus, work: &Workspace, job: &Job) -> Result<L
         layout.add(&spills[number], &summary.sections)?;
         match role {
             Role::Corpus => tally.add(summary.tally),
-            Role::Evaluation if layout.posts() > before => of_evaluation.add(summary.tally),
             Role::Evaluation => {
-                return Err(Error::input(&input.path, "--exclude found no text in it"));
+                // The labels or the log beside an evaluation set have no text to give.
+                let is_passed_over = summary.tally.understood.iter().any(|k| k.text.is_empty());
+                let is_last = number + 1 == corpus.excluded_inputs.len();
+                if layout.posts() == before && (!is_passed_over || is_last && before == 0) {
+                    return Err(Error::input(&input.path, "--exclude found no text in it"));
+                }
+                of_evaluation.add(summary.tally);
             }
         }
     }
@@ -54,6 +59,7 @@ pub(super) fn take(corpus: &mut Corpus, work: &Workspace, job: &Job) -> Result<L
     (corpus.counts.read, corpus.counts.dropped) = (tally.read, tally.dropped);
     (corpus.statistics.languages, corpus.statistics.keywords) = (tally.languages, tally.keywords);
     corpus.malformed = tally.malformed;
+    (corpus.understood, corpus.excluded_understood) = (tally.understood, of_evaluation.understood);
 
     let notices: Vec<String> = layout.deletes.iter().map(|(spill, _)| name(spill)).collect();
     if !notices.is_empty() {

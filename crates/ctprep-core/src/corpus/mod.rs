@@ -28,7 +28,7 @@ use crate::error::{Error, Result, require};
 use crate::filter::{Drops, Reason};
 use crate::job::Job;
 use crate::output::{Folder, Kind, Manifest, PendingFile, remove};
-use crate::read::{self, Input, Malformed};
+use crate::read::{self, Input, Malformed, Understood};
 use crate::text::normalize;
 
 /// What the manifest of a corpus says.
@@ -42,6 +42,12 @@ pub struct Corpus {
     pub inputs: Vec<Input>,
     /// The files of the evaluation sets.
     pub excluded_inputs: Vec<Input>,
+    /// What each kind of input was read as.
+    #[serde(default)]
+    pub understood: Vec<Understood>,
+    /// The same for the evaluation sets.
+    #[serde(default)]
+    pub excluded_understood: Vec<Understood>,
     /// What became of the records.
     pub counts: Counts,
     /// What the report shows besides.
@@ -100,6 +106,8 @@ pub fn build(
         normalizer: rules.normalizer,
         inputs: read::list(inputs, Some(output))?,
         excluded_inputs: read::list(&exclude, Some(output))?,
+        understood: Vec::new(),
+        excluded_understood: Vec::new(),
         counts: Counts::default(),
         statistics: Statistics {
             undetectable_languages: rules.undetectable(),
@@ -186,7 +194,10 @@ fn nothing_kept(corpus: &Corpus) -> Error {
     let taken: Vec<Reason> =
         Reason::ALL.into_iter().filter(|&reason| dropped[reason] > 0).collect();
     let Some(&last) = taken.last() else {
-        let cause = corpus.skipped_files.first().map_or("the inputs hold no records", |s| &s.cause);
+        let skipped = corpus.skipped_files.first().map(|skipped| skipped.cause.clone());
+        let other =
+            || corpus.understood.first().map(|kind| format!("{} is {}", kind.file, kind.shape));
+        let cause = skipped.or_else(other).unwrap_or("the inputs hold no records".into());
         return Error::Input(format!("nothing was kept: {cause}"));
     };
     let advice = match last {

@@ -18,7 +18,9 @@ use crate::error::{Error, Result};
 use crate::filter::Reason;
 use crate::job::{Job, Stage};
 use crate::output::{Sections, Workspace, encode, fingerprint};
-use crate::read::{Block, Input, Malformed, Post, Purpose, Reader, Record, is_stand_in};
+use crate::read::{
+    Block, Input, Malformed, Post, Purpose, Reader, Record, Understood, is_stand_in,
+};
 use crate::text::normalize::Normalizer;
 
 /// Why an input is read.
@@ -95,6 +97,8 @@ fn scan(input: &Input, role: Role, rules: &Rules, spill: &Path, job: &Job) -> Re
             Reader::open(input.path.as_ref(), &options.for_evaluation(), Purpose::Text)
         }
     }?;
+    // Notes that are taken for an evaluation set do no harm, but the reverse would.
+    let reader = reader.beside_exports(input.beside_exports && role == Role::Corpus);
     let source =
         Mutex::new(Source { reader: Some(reader.within(&job.budget)), blocks: 0, reported: 0 });
     let spill = SpillWriter::create(spill)?;
@@ -122,9 +126,17 @@ fn scan(input: &Input, role: Role, rules: &Rules, spill: &Path, job: &Job) -> Re
 
     let reported = source.into_inner().unwrap().reported;
     job.advance(input.bytes.unwrap_or(0).saturating_sub(reported))?;
-    let sink = sink.into_inner().unwrap();
+    let mut sink = sink.into_inner().unwrap();
     if let (false, Some(first)) = (sink.known, sink.unknown) {
         return Err(Error::Input(first.to_string()));
+    }
+    let Tally { understood, dropped, read, .. } = &mut sink.spill.summary.tally;
+    if role == Role::Corpus
+        && understood.is_empty()
+        && *read > 0
+        && dropped[Reason::NotAPost] == *read
+    {
+        understood.push(Understood::new("notices, profiles or other records", &input.path));
     }
     sink.spill.commit()
 }
@@ -173,7 +185,7 @@ struct Worker<'a> {
 impl Worker<'_> {
     fn harvest(&mut self, block: &Block) -> Result<Harvest> {
         let mut out = Harvest::default();
-        block.for_each(|line, record| {
+        out.tally.understood = block.for_each(|line, record| {
             out.tally.read += 1;
             out.known |= !matches!(record, Record::Unknown | Record::Malformed(..));
             let dropped = match record {

@@ -6,7 +6,7 @@ use chrono::DateTime;
 use serde::{Deserialize, Serialize};
 
 use crate::filter::{Drops, language_tags};
-use crate::read::Malformed;
+use crate::read::{Malformed, Understood};
 
 /// How many malformed records are listed by name. All are counted.
 const LISTED: usize = 10_000;
@@ -53,6 +53,8 @@ pub(super) struct Tally {
     pub read: u64,
     pub dropped: Drops,
     pub malformed: Vec<Malformed>,
+    #[serde(default)]
+    pub understood: Vec<Understood>,
     pub languages: BTreeMap<String, u64>,
     pub keywords: Vec<u64>,
 }
@@ -79,6 +81,7 @@ impl Tally {
         self.read += other.read;
         self.dropped += other.dropped;
         self.list(other.malformed);
+        Understood::gather(&mut self.understood, other.understood);
         add_by_name(&mut self.languages, other.languages);
         other
             .keywords

@@ -78,6 +78,12 @@ pub fn parse(text: &str, order: Option<DateOrder>) -> Result<i64, DateError> {
     Ok(date.and_time(clock).and_utc().timestamp_millis() - offset * 60_000)
 }
 
+/// Whether `text` is a time of day alone.
+pub(super) fn is_clock(text: &str) -> bool {
+    text.contains(':')
+        && CLOCKS.iter().any(|format| NaiveTime::parse_from_str(text, format).is_ok())
+}
+
 /// The order that a date proves, by being impossible in the other.
 pub(super) fn order_shown_by(text: &str) -> Option<DateOrder> {
     match year_last(text)?.0 {

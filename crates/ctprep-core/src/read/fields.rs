@@ -6,12 +6,18 @@ use super::{Options, Purpose};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Field {
     Text,
+    /// The whole of a text that is cut, where a record has both.
+    LongText,
     /// The first half of a Reddit submission, whose text is `selftext`.
     Title,
     Id,
     Time,
+    /// The time of day, where the time is only a date.
+    Clock,
     Language,
     Label,
+    /// Whether an annotator accepted the label.
+    Answer,
     /// True for a retweet.
     Retweet,
     /// The id of the post that was retweeted.
@@ -21,7 +27,7 @@ pub(super) enum Field {
 use Field::*;
 
 /// One value per [`Field`].
-pub(super) type PerField<T> = [T; 8];
+pub(super) type PerField<T> = [T; 11];
 
 /// Where a record has several names for a field, the lowest rank wins.
 pub(super) type Rank = u8;
@@ -32,16 +38,17 @@ pub(super) const PLAIN_ID: Rank = 2;
 pub(super) const SELFTEXT: Rank = 9;
 
 impl Field {
-    pub const ALL: PerField<Self> = [Text, Title, Id, Time, Language, Label, Retweet, Original];
+    pub const ALL: PerField<Self> =
+        [Text, LongText, Title, Id, Time, Clock, Language, Label, Answer, Retweet, Original];
 
     /// The option that names this field's column.
     pub fn option(self) -> &'static str {
         match self {
-            Text | Title => "--text-column",
+            Text | LongText | Title => "--text-column",
             Id => "--id-column",
-            Time => "--time-column",
+            Time | Clock => "--time-column",
             Language => "--lang-column",
-            Label => "--label-column",
+            Label | Answer => "--label-column",
             Retweet | Original => "--retweet-column",
         }
     }
@@ -85,16 +92,23 @@ impl Name {
         &self.bytes[..self.length]
     }
 
+    /// Whether `other` is this name, in any spelling.
+    pub fn is(&self, other: &str) -> bool {
+        self.length > 0 && self.as_bytes() == Self::new(other.trim().as_bytes()).as_bytes()
+    }
+
     /// The field that usually has this name.
     pub fn field(&self) -> Option<(Field, Rank)> {
         Some(match self.as_bytes() {
             b"fulltext" => (Text, 1),
             b"text" => (Text, 2),
+            b"textoriginal" | b"commenttext" | b"statustext" | b"tweetbody" => (Text, 3),
             b"tweettext" | b"posttext" | b"originaltweet" | b"tweetcontent" => (Text, 3),
             b"tweet" | b"rawcontent" | b"safetext" => (Text, 4),
             b"content" | b"body" | b"sentence" => (Text, 5),
             b"tweets" | b"post" | b"message" => (Text, 6),
             b"comment" | b"review" => (Text, 7),
+            b"extendedtweetfulltext" | b"notetweettext" => (LongText, 0),
             b"selftext" => (Text, SELFTEXT),
             b"title" => (Title, 0),
             b"idstr" => (Id, 0),
@@ -102,21 +116,29 @@ impl Name {
             b"id" => (Id, PLAIN_ID),
             b"postid" => (Id, 3),
             b"createdat" | b"createdutc" | b"tweetcreatedat" | b"createdtime" => (Time, 0),
+            b"timestamputc" | b"datetimeutc" | b"createdatutc" | b"dateutc" => (Time, 0),
+            b"publishedat" | b"postedat" | b"postedtime" | b"publishdate" | b"postdate" => {
+                (Time, 1)
+            }
             b"datetime" | b"timestamp" | b"tweetat" | b"tweettime" | b"timestampms" => (Time, 1),
             b"date" | b"tweetdate" | b"created" => (Time, 2),
             b"time" => (Time, 3),
             b"lang" | b"langs" | b"tweetlang" | b"tweetlanguage" => (Language, 0),
+            b"twitterlang" | b"isolanguagecode" => (Language, 0),
             b"language" => (Language, 1),
             b"label" | b"labels" => (Label, 0),
             b"class" | b"target" | b"sentiment" | b"stance" | b"category" | b"polarity" => {
                 (Label, 1)
             }
-            b"isretweet" => (Retweet, 0),
+            b"isretweet" | b"isrepost" | b"isreblog" => (Retweet, 0),
             b"retweet" => (Retweet, 1),
+            b"tweettype" | b"posttype" | b"referencetype" | b"sourcetweettype" => (Retweet, 2),
             b"retweetid" | b"retweetedid" | b"retweetedstatusid" | b"retweetstatusid" => {
                 (Original, 0)
             }
-            b"referencedtweetsretweetedid" => (Original, 0),
+            b"referencedtweetsretweetedid" | b"retweetedstatusidstr" | b"retweettweetid" => {
+                (Original, 0)
+            }
             _ => return None,
         })
     }
@@ -135,6 +157,8 @@ pub(super) enum Choice {
 pub(super) struct Wanted {
     choices: PerField<Choice>,
     pub skip_retweets: bool,
+    /// Whether a label may be told by its values alone.
+    pub guess_label: bool,
     /// Whether the caller's results must line up with the rows of a table, empty ones included.
     pub keep_empty_rows: bool,
     /// Whether a row number may stand as an id, since no other file's will meet it.
@@ -151,9 +175,13 @@ impl Wanted {
         };
         let choices = Field::ALL.map(|field| match (field, &purpose) {
             (Text, _) => choice(&options.text_column),
-            (Title, _) if options.text_column.is_none() => Choice::Usual,
+            (LongText | Title, _) if options.text_column.is_none() => Choice::Usual,
             (Id, _) => choice(&options.id_column),
             (Label, Purpose::Labelled(name)) => choice(name),
+            (Answer, Purpose::Labelled(None)) | (Label | Answer, Purpose::PerhapsLabelled) => {
+                Choice::Usual
+            }
+            (Clock, Purpose::Corpus { .. }) if options.time_column.is_none() => Choice::Usual,
             (Time, Purpose::Corpus { .. }) => choice(&options.time_column),
             (Language, Purpose::Corpus { .. }) => choice(&options.lang_column),
             (Retweet, Purpose::Corpus { .. }) => choice(&options.retweet_column),
@@ -162,8 +190,16 @@ impl Wanted {
         });
         let skip_retweets = matches!(purpose, Purpose::Corpus { keep_retweets: false });
         let keep_empty_rows = matches!(purpose, Purpose::Text);
+        let guess_label = matches!(purpose, Purpose::Labelled(_));
         let date_order = options.date_order;
-        Self { choices, skip_retweets, keep_empty_rows, keep_row_numbers: false, date_order }
+        Self {
+            choices,
+            skip_retweets,
+            guess_label,
+            keep_empty_rows,
+            keep_row_numbers: false,
+            date_order,
+        }
     }
 
     pub fn choice(&self, field: Field) -> &Choice {

@@ -7,6 +7,7 @@ use std::path::{Component, Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use super::companions::{is_clutter, is_export, is_named_notes, is_no_data};
 use crate::error::{Error, InFile, Result};
 
 /// A file to read, and what tells us that it has changed.
@@ -19,12 +20,9 @@ pub struct Input {
     /// When it last changed, in microseconds since 1970. Unlike the time of writing, no program can
     /// set this back.
     pub changed: Option<i64>,
-}
-
-/// Whether a file in a folder or an archive is the kind that lies beside data but is none.
-pub(super) fn is_clutter(name: &str) -> bool {
-    let stem = name.split('.').next().unwrap_or(name).to_ascii_lowercase();
-    ["", "__macosx", "_success", "thumbs", "readme", "license", "licence"].contains(&&*stem)
+    /// It may be notes about the other inputs: it came with their folder, or is named so.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub beside_exports: bool,
 }
 
 /// Whether `folder` holds a corpus.
@@ -47,7 +45,12 @@ pub fn list(names: &[PathBuf], output: Option<&Path>) -> Result<Vec<Input>> {
     for name in names {
         if name.as_os_str() == "-" {
             if seen.insert(name.clone()) {
-                inputs.push(Input { path: "-".into(), bytes: None, changed: None });
+                inputs.push(Input {
+                    path: "-".into(),
+                    bytes: None,
+                    changed: None,
+                    beside_exports: false,
+                });
             }
             continue;
         }
@@ -62,10 +65,12 @@ pub fn list(names: &[PathBuf], output: Option<&Path>) -> Result<Vec<Input>> {
             }
             let is_output =
                 || entry.file_type().is_dir() && entry.path().canonicalize().ok() == output;
-            entry.depth() == 0 || !is_clutter(&entry.file_name().to_string_lossy()) && !is_output()
+            let name = entry.file_name().to_string_lossy();
+            let is_other = is_clutter(&name) || !entry.file_type().is_dir() && is_no_data(&name);
+            entry.depth() == 0 || !is_other && !is_output()
         };
         let walk = walkdir::WalkDir::new(name).follow_links(true).sort_by_file_name();
-        let mut found = false;
+        let (mut found, first) = (false, inputs.len());
         for entry in walk.into_iter().filter_entry(is_data) {
             let entry = entry.reading(name)?;
             if !entry.file_type().is_dir() {
@@ -77,8 +82,14 @@ pub fn list(names: &[PathBuf], output: Option<&Path>) -> Result<Vec<Input>> {
             }
         }
         if !found {
-            return Err(Error::input(name, "the folder holds no files"));
+            return Err(Error::input(name, "the folder holds no files of posts"));
         }
+        if inputs[first..].iter().any(|input| is_export(&input.path)) {
+            inputs[first..].iter_mut().for_each(|i| i.beside_exports = !is_export(&i.path));
+        }
+    }
+    if inputs.iter().any(|input| !is_named_notes(&input.path)) {
+        inputs.iter_mut().for_each(|input| input.beside_exports |= is_named_notes(&input.path));
     }
     Ok(inputs)
 }
@@ -92,6 +103,7 @@ fn describe(path: &Path) -> Result<Input> {
         tidy.to_str().ok_or_else(|| Error::input(path, "the name is not UTF-8; rename it"))?;
     Ok(Input {
         path: name.to_owned(),
+        beside_exports: false,
         bytes: metadata.as_ref().map(fs::Metadata::len),
         changed: metadata
             .map(|metadata| metadata.ctime() * 1_000_000 + metadata.ctime_nsec() / 1000),

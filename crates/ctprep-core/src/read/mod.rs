@@ -1,24 +1,36 @@
 //! Finds the posts in a file of any known shape, which it tells by content.
 //!
-//! A file is unpacked (`unpack`) into one or more *members*. A member is JSON (`json`), a
-//! delimited table or plain lines (`table`), or Parquet (`parquet`). The [`Reader`] does only what
-//! must be done in order: it cuts a member into [`Block`]s of unparsed items. Any thread can then
-//! turn a block into [`Record`]s, by the usual names of fields (`fields`).
+//! A file is unpacked (`unpack`) into one or more *members*. `recognise` finds each to be JSON
+//! (`json`), a delimited table or plain lines (`table`), Parquet, a `workbook`'s sheet, `paired`
+//! files, or one of the `companions` that hold no posts. The [`Reader`] does only what must be done
+//! in order: it cuts a member into [`Block`]s of unparsed items. Any thread can then turn a block
+//! into [`Record`]s. The fields are where the exporter's entry in `shapes` says, or else under
+//! their usual names (`fields`, `columns`), and `forms` undoes the way they are written. What was
+//! found goes back to the user as [`Understood`].
 
 mod batches;
 mod block;
 mod columns;
+mod companions;
 pub mod dates;
 mod fields;
+mod forms;
 mod gzip;
 mod inputs;
 mod json;
+mod paired;
 mod parquet;
+mod preview;
+mod recognise;
+mod record;
+mod shapes;
 pub mod spreadsheet;
 mod stand_in;
 mod table;
+mod understood;
 mod unpack;
 mod window;
+mod workbook;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -26,17 +38,20 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 pub use batches::{PostBatch, Posts};
-pub use block::{Block, Post, Record};
+pub use block::Block;
 pub use inputs::{Input, list};
+pub use preview::{Preview, preview};
+pub use record::{LABEL_SEPARATOR, Post, Record};
 pub use stand_in::is_stand_in;
+pub use understood::Understood;
 
 use crate::error::{Error, InFile, Result};
 use crate::job::Budget;
 use block::Source;
 use dates::DateOrder;
 use fields::Field;
-use unpack::{Member, Members};
-use window::Window;
+use recognise::Surroundings;
+use unpack::Members;
 
 /// The largest record: a line, a row, or an element of an array.
 pub(crate) const MAX_RECORD: usize = 64 << 20;
@@ -77,6 +92,8 @@ pub enum Purpose {
     },
     /// Its label, from this column if one is named.
     Labelled(Option<String>),
+    /// Its label, if a name or its shape suggests that it has one.
+    PerhapsLabelled,
 }
 
 /// A record that could not be read.
@@ -93,7 +110,7 @@ pub struct Malformed {
 impl Malformed {
     /// Whether the record is in another encoding than the one it was read in.
     pub(crate) fn is_undecoded(&self) -> bool {
-        self.cause == block::NOT_UTF8
+        self.cause == record::NOT_UTF8
     }
 }
 
@@ -113,7 +130,7 @@ trait Splitter: Send {
 pub struct Reader {
     members: Members,
     wanted: Arc<fields::Wanted>,
-    encoding: Option<&'static encoding_rs::Encoding>,
+    surroundings: Surroundings,
     current: Option<(Source, Box<dyn Splitter>)>,
 }
 
@@ -134,14 +151,21 @@ impl Options {
 impl Reader {
     /// Opens a file, or standard input for `-`.
     pub fn open(path: &Path, options: &Options, purpose: Purpose) -> Result<Self> {
-        let (encoding, wanted) =
-            (options.encoding()?, fields::Wanted::new(options, purpose).into());
-        Ok(Self { members: Members::open(path)?, wanted, encoding, current: None })
+        let wanted = fields::Wanted::new(options, purpose).into();
+        let mut surroundings = Surroundings::default();
+        surroundings.encoding = options.encoding()?;
+        Ok(Self { members: Members::open(path)?, wanted, surroundings, current: None })
     }
 
     /// Makes decompressors take their memory from `budget`.
     pub(crate) fn within(mut self, budget: &Arc<Budget>) -> Self {
         self.members.budget = Some(budget.clone());
+        self
+    }
+
+    /// Says whether the file may be notes about other inputs: see [`Input::beside_exports`].
+    pub(crate) fn beside_exports(mut self, is_beside: bool) -> Self {
+        self.surroundings.has_exports = is_beside;
         self
     }
 
@@ -161,7 +185,8 @@ impl Reader {
         loop {
             if let Some((source, splitter)) = &mut self.current {
                 let name = &*source.name;
-                block.reset(&source.wanted);
+                block.items.clear();
+                block.columns = None;
                 let more = splitter.fill(block).map_err(|cause| unpack::corrupt(name, &cause))?;
                 if source.rows == 0 {
                     block.source = Some(source.clone());
@@ -183,36 +208,16 @@ impl Reader {
                 continue;
             }
             let Some((name, member)) = self.members.next()? else { return Ok(false) };
-            let splitter = self.splitter(&name, member)?;
+            let (splitter, shape) = self.surroundings.recognise(&name, member, &self.wanted)?;
             let source = Source {
                 name: name.into(),
                 wanted: self.wanted.clone(),
+                shape,
                 rows: 0,
                 seed: 0,
                 has_ids: false,
             };
             self.current = Some((source, splitter));
         }
-    }
-
-    fn splitter(&self, name: &str, member: Member) -> Result<Box<dyn Splitter>> {
-        let bytes = match member {
-            Member::Parquet(file) => {
-                return Ok(Box::new(parquet::Rows::open(file, &self.wanted).reading(name)?));
-            }
-            Member::Bytes(bytes) => bytes,
-        };
-        let window = Window::open(bytes, self.encoding).map_err(|e| unpack::corrupt(name, &e))?;
-        let start = &window.unread()[..window.unread().len().min(4096)];
-        if memchr::memchr_iter(0, start).count() * 500 > start.len() && !start.starts_with(b"{") {
-            let cause = "not text, nor of any shape that ctprep reads. Save a spreadsheet as CSV; \
-                         for UTF-16 without a byte-order mark, pass --encoding utf-16";
-            return Err(Error::input(name, cause));
-        }
-        Ok(match json::framing(window.unread()) {
-            Some(json::Framing::Lines) => Box::new(json::Lines::new(window)),
-            Some(json::Framing::Values) => Box::new(json::Values::new(window)),
-            None => Box::new(table::Table::open(window, &self.wanted).reading(name)?),
-        })
     }
 }

@@ -3,6 +3,7 @@
 use std::error::Error;
 use std::fs::File;
 use std::io;
+use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
 use arrow_array::{Array, ArrayRef, RecordBatch};
@@ -14,7 +15,10 @@ use parquet::arrow::arrow_reader::{ParquetRecordBatchReader, ParquetRecordBatchR
 use super::block::Item;
 use super::columns::Columns;
 use super::fields::{PerField, Wanted};
+use super::shapes::Shape;
 use super::{Block, Splitter};
+
+static FORMAT: Shape = Shape::named("Parquet table");
 
 /// The rows that the columns are told by.
 const SAMPLE: usize = 1024;
@@ -24,7 +28,7 @@ pub(super) struct Rows {
     /// For each field, the column's name, then the names inside it if it is a struct.
     paths: PerField<Option<Vec<String>>>,
     row: u64,
-    columns: Columns,
+    columns: Arc<Columns>,
 }
 
 /// The paths of all columns, with those inside structs.
@@ -47,12 +51,17 @@ impl Rows {
         let names: Vec<String> = all.iter().map(|path| path.join(".")).collect();
         let first = open()?.with_limit(SAMPLE).build()?.next().transpose()?;
         let rows = first.map_or_else(Vec::new, |batch| sample(&batch, &all));
-        let columns = Columns::choose(&names, &rows, wanted)?;
-        let paths = columns.places().map(|column| column.map(|column| all[column].clone()));
+        let columns = Columns::choose(&FORMAT, &names, &rows, wanted)?;
+        let paths = columns.places.map(|column| column.map(|column| all[column].clone()));
         let roots =
             paths.iter().flatten().filter_map(|path| builder.schema().index_of(&path[0]).ok());
         let mask = ProjectionMask::roots(builder.parquet_schema(), roots);
-        Ok(Self { batches: builder.with_projection(mask).build()?, paths, row: 0, columns })
+        Ok(Self {
+            batches: builder.with_projection(mask).build()?,
+            paths,
+            row: 0,
+            columns: columns.into(),
+        })
     }
 }
 
@@ -95,8 +104,7 @@ impl Splitter for Rows {
                 .transpose()
                 .map_err(io::Error::other)?;
         }
-        block.date_order = block.date_order.or(self.columns.date_order);
-        block.may_count_rows = self.columns.may_count_rows;
+        block.columns = Some(self.columns.clone());
         block.bytes.clear();
         for row in 0..batch.num_rows() {
             let cells = columns.each_ref().map(|c| block.store(cell(c.as_ref(), row).as_bytes()));

@@ -25,7 +25,9 @@ impl Window {
     /// Decodes `bytes` to UTF-8 and reads a first piece to tell their shape by.
     pub fn open(bytes: Bytes, encoding: Option<&'static Encoding>) -> io::Result<Self> {
         let mut decoder = DecodeReaderBytesBuilder::new();
-        decoder.encoding(encoding).bom_override(true).utf8_passthru(true).strip_bom(true);
+        // Passing UTF-8 through would let a named encoding win over UTF-8's own mark.
+        decoder.encoding(encoding).utf8_passthru(encoding.is_none());
+        decoder.bom_override(true).strip_bom(true);
         let source = Box::new(decoder.build(bytes));
         let mut window = Self { source, buffer: Vec::new(), filled: 0, ended: false, cut: false };
         window.extend()?;

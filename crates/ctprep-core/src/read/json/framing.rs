@@ -8,6 +8,11 @@ use crate::read::block::Item;
 use crate::read::window::Window;
 use crate::read::{Block, MAX_RECORD, Splitter};
 
+/// How an object starts that was encoded again as a string.
+const ENCODED: &[u8] = br#""{\""#;
+/// Telegram writes a whole chat as one object, which may be far larger than a record.
+const MESSAGES: &[u8] = br#""messages": ["#;
+
 pub(in crate::read) enum Framing {
     /// One record a line.
     Lines,
@@ -19,8 +24,15 @@ pub(in crate::read) enum Framing {
 pub(in crate::read) fn framing(sample: &[u8]) -> Option<Framing> {
     let lines = sample.split(|&byte| byte == b'\n').filter(|line| !line.trim_ascii().is_empty());
     let lines: Vec<&[u8]> = lines.take(20).map(<[u8]>::trim_ascii_end).collect();
-    let is_record = |line: &&&[u8]| line.starts_with(b"{") && line.ends_with(b"}");
+    let is_record =
+        |line: &&&[u8]| line.starts_with(b"{") && line.ends_with(b"}") || line.starts_with(ENCODED);
     let mut start = sample.iter().filter(|byte| !byte.is_ascii_whitespace());
+    let first_bytes: Vec<u8> = start.clone().take(5).copied().collect();
+    if first_bytes == b"[\"{\\\"" {
+        return Some(Framing::Values);
+    } else if first_bytes == b"\"[{\\\"" {
+        return Some(Framing::Lines);
+    }
     match [start.next()?, start.next().unwrap_or(&b'}')] {
         [b'[', b'{' | b']'] => Some(Framing::Values),
         [b'{', b'"' | b'}'] => {
@@ -85,6 +97,10 @@ pub(in crate::read) struct Values {
     open: Option<Open>,
     /// The last line reported for holding something that is no object.
     stray_line: u64,
+    /// The records are strings, with an object encoded in each.
+    is_encoded: bool,
+    /// The records are in lists of [`MESSAGES`], and what surrounds those is passed over.
+    is_chat: bool,
 }
 
 /// An object whose end we have not seen.
@@ -109,7 +125,7 @@ impl Open {
             // No string spans lines, so a lost quote costs one record at most.
             self.in_string = byte != b'\n' && (byte != b'"' || self.escaped);
             self.escaped = self.in_string && byte == b'\\' && !self.escaped;
-            return false;
+            return !self.in_string && self.depth == 0;
         }
         match byte {
             b'"' => self.in_string = true,
@@ -137,7 +153,12 @@ impl Open {
 
 impl Values {
     pub fn new(window: Window) -> Self {
-        Self { window, scanned: 0, line: 1, indent: Some(0), open: None, stray_line: 0 }
+        let sample = window.unread();
+        let first = sample.iter().find(|byte| !b"[ \t\r\n".contains(byte));
+        let has = |text: &[u8]| memchr::memmem::find(sample, text).is_some();
+        let is_chat = has(MESSAGES) && (has(b"\"date_unixtime\"") || has(b"\"from_id\""));
+        let (is_encoded, indent) = (first == Some(&b'"'), Some(0));
+        Self { window, scanned: 0, line: 1, indent, open: None, stray_line: 0, is_encoded, is_chat }
     }
 
     fn scan(&mut self, items: &mut Vec<(u64, Item)>) {
@@ -153,6 +174,14 @@ impl Values {
                 }
             }
             match &mut self.open {
+                Some(open)
+                    if self.is_chat
+                        && byte == b'['
+                        && !open.in_string
+                        && text[..=at].ends_with(MESSAGES) =>
+                {
+                    self.open = None;
+                }
                 Some(open) => {
                     if open.advance(byte) {
                         items.push(open.item(at + 1));
@@ -162,21 +191,22 @@ impl Values {
                         at += memchr::memchr3(b'"', b'\\', b'\n', rest).unwrap_or(rest.len());
                     }
                 }
-                None if byte == b'{' => {
+                None if byte == b'{' || self.is_encoded && byte == b'"' => {
                     let (start, line) = (Some(at), self.line);
-                    let [is_indented, in_string, escaped] = [false; 3];
+                    let (is_indented, in_string, escaped) = (false, byte == b'"', false);
                     self.open = Some(Open {
                         start,
                         line,
                         indent,
                         is_indented,
-                        depth: 1,
+                        depth: u64::from(!in_string),
                         in_string,
                         escaped,
                         last: byte,
                     });
                 }
                 None if b"[], \t\r\n\xef\xbb\xbf".contains(&byte)
+                    || self.is_chat
                     || self.stray_line == self.line => {}
                 None => {
                     self.stray_line = self.line;

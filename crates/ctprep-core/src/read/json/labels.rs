@@ -2,6 +2,7 @@
 
 use serde_json::{Map, Value};
 
+use super::described::PATTERNS;
 use crate::read::Block;
 use crate::read::block::Item;
 use crate::read::columns::{Profile, label};
@@ -17,6 +18,14 @@ pub(in crate::read) fn label_key(block: &Block, wanted: &Wanted) -> Result<Optio
         _ => None,
     });
     let records: Vec<Map<String, Value>> = records.collect();
+    // A labelling tool's own shape says where its labels are.
+    let has_place = |key: &String| {
+        let pattern = PATTERNS.suggested_by(key.as_bytes());
+        pattern.is_some_and(|(_, pattern)| pattern.shape.places_of(Field::Label).next().is_some())
+    };
+    if records.first().is_some_and(|record| record.keys().any(has_place)) {
+        return Ok(None);
+    }
     let mut names: Vec<String> = Vec::new();
     for (key, value) in records.iter().flatten() {
         if names.len() < SAMPLE && !value.is_object() && !names.contains(key) {
@@ -35,6 +44,6 @@ pub(in crate::read) fn label_key(block: &Block, wanted: &Wanted) -> Result<Optio
         return Ok(None);
     };
     taken[Field::Label as usize] = None;
-    let found = label(&names, &Profile::all(&rows, names.len()), &taken)?;
+    let found = label(&names, &Profile::all(&rows, names.len()), &taken, wanted)?;
     Ok(found.map(|column| names[column].clone()))
 }

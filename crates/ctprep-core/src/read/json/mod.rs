@@ -1,52 +1,89 @@
-//! JSON: `framing` finds where each record starts and ends, `object` picks out the values that
-//! matter, and `meaning` says what the platforms mean by them.
+//! JSON: `framing` finds where each record starts and ends, and `object` picks out the values that
+//! matter. `meaning` says what Twitter and unknown sources mean by them; `described` reads the
+//! shapes that have places of their own.
 
+mod described;
 mod framing;
 mod labels;
 mod meaning;
 mod object;
+mod values;
+
+use std::cell::Cell;
 
 use jiter::{Jiter, JiterError, JiterErrorType, JsonErrorType};
 
+use described::{PATTERNS, Pattern, Patterns};
 pub(super) use framing::{Framing, Lines, Values, framing};
 pub(super) use labels::label_key;
 use object::{Object, Stop};
 
-use super::block::{Found, NOT_UTF8};
 use super::fields::Wanted;
+use super::record::{Found, NOT_UTF8};
 use crate::error::Result;
 
-/// Calls `emit` with all that one record holds. A record that does not parse gives only that.
-pub(super) fn parse(
-    record: &[u8],
-    wanted: &Wanted,
-    emit: &mut impl FnMut(Found) -> Result<()>,
-) -> Result<()> {
-    let mut rest = record.strip_prefix("\u{feff}".as_bytes()).unwrap_or(record);
-    // Files that were joined without a line break leave two records on a line.
-    while let Some(start) = rest.iter().position(|byte| !b" \t\r\n,".contains(byte)) {
-        rest = &rest[start..];
-        let mut jiter = Jiter::new(rest).with_allow_inf_nan();
-        match Object::parse_record(&mut jiter, wanted) {
-            Ok(object) => meaning::explain(&object, wanted, emit)?,
-            Err(Stop::Retweet) => return emit(Found::Retweet),
-            Err(Stop::NotAnObject) => return emit(damaged("not a JSON object".into())),
-            Err(Stop::TooDeep) => return emit(damaged(TOO_DEEP.into())),
-            Err(Stop::Syntax(error)) => {
-                return match without_lone_surrogates(rest) {
-                    Some(mended) => parse(&mended, wanted, emit),
-                    None => emit(damaged(cause(&error, record.len() - rest.len()))),
-                };
+/// Parses the records of one block.
+pub(super) struct Parser<'w> {
+    wanted: &'w Wanted,
+    patterns: &'static Patterns,
+    /// The depth and shape of the latest described post, which the next most likely shares.
+    latest: Cell<Option<(u8, &'static Pattern)>>,
+}
+
+impl<'w> Parser<'w> {
+    pub fn new(wanted: &'w Wanted) -> Self {
+        Self { wanted, patterns: &PATTERNS, latest: Cell::new(None) }
+    }
+
+    /// Calls `emit` with all that one record holds. A record that does not parse gives only that.
+    pub fn parse(&self, record: &[u8], emit: &mut impl FnMut(Found) -> Result<()>) -> Result<()> {
+        let record = record.strip_prefix("\u{feff}".as_bytes()).unwrap_or(record);
+        // A collector that is given JSON as a string may encode it again.
+        if record.trim_ascii_start().starts_with(b"\"") {
+            let mended = without_lone_surrogates(record);
+            let mut jiter = Jiter::new(mended.as_deref().unwrap_or(record));
+            if let Ok(inner) = jiter.next_str().map(str::to_owned)
+                && jiter.finish().is_ok()
+            {
+                let inner = inner.trim();
+                let listed = inner.strip_prefix('[').and_then(|inner| inner.strip_suffix(']'));
+                return self.parse_objects(listed.unwrap_or(inner).as_bytes(), emit);
             }
         }
-        rest = &rest[jiter.current_index()..];
+        self.parse_objects(record, emit)
     }
-    Ok(())
+
+    fn parse_objects(
+        &self,
+        record: &[u8],
+        emit: &mut impl FnMut(Found) -> Result<()>,
+    ) -> Result<()> {
+        let mut rest = record;
+        // Files that were joined without a line break leave two records on a line.
+        while let Some(start) = rest.iter().position(|byte| !b" \t\r\n,".contains(byte)) {
+            rest = &rest[start..];
+            let mut jiter = Jiter::new(rest).with_allow_inf_nan();
+            match Object::parse_record(&mut jiter, self) {
+                Ok(object) => meaning::explain(&object, self.wanted, emit)?,
+                Err(Stop::Retweet) => return emit(Found::Retweet),
+                Err(Stop::NotAnObject) => return emit(damaged("not a JSON object".into())),
+                Err(Stop::TooDeep) => return emit(damaged(TOO_DEEP.into())),
+                Err(Stop::Syntax(error)) => {
+                    return match without_lone_surrogates(rest) {
+                        Some(mended) => self.parse_objects(&mended, emit),
+                        None => emit(damaged(cause(&error, record.len() - rest.len()))),
+                    };
+                }
+            }
+            rest = &rest[jiter.current_index()..];
+        }
+        Ok(())
+    }
 }
 
 const TOO_DEEP: &str = "the JSON is nested too deeply";
 
-fn damaged(cause: String) -> Found<'static> {
+fn damaged(cause: String) -> Found<'static, 'static> {
     Found::Damaged(cause, "".into())
 }
 

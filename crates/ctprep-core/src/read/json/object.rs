@@ -2,10 +2,17 @@
 
 use jiter::{Jiter, JiterError, Peek};
 
+use super::Parser;
+use super::described::{Described, Pattern};
+use super::values::{follow, raw};
 use crate::read::fields::{Field, Name, PerField, Rank, Wanted};
+use crate::read::shapes::Shape;
 
 /// The most objects around a post. Within values that we skip, jiter allows 200 more levels.
 const MAX_DEPTH: u8 = 16;
+
+/// The rank of `data` as a name for the text.
+const DATA: Rank = 8;
 
 /// Why a record was not parsed to its end.
 pub(super) enum Stop {
@@ -36,8 +43,14 @@ pub(super) enum Relation {
     /// v2: what a page's posts refer to.
     Includes,
     Delete,
-    /// Bluesky: a change to a repository.
-    Commit,
+    /// Like `Content`, under a key that a post may have too.
+    List,
+}
+
+impl Relation {
+    fn holds_posts(self) -> bool {
+        matches!(self, Self::Content | Self::List)
+    }
 }
 
 /// A key that holds no field of the post but says what the record is.
@@ -45,9 +58,6 @@ pub(super) enum Relation {
 pub(super) enum Tag {
     Type,
     Operation,
-    Collection,
-    RecordKey,
-    Repository,
     Author,
 }
 
@@ -63,7 +73,13 @@ enum Key {
 pub(super) struct Object<'a> {
     pub fields: PerField<&'a [u8]>,
     pub ranks: PerField<Rank>,
-    pub tags: [&'a [u8]; 6],
+    pub tags: [&'a [u8]; 3],
+    /// The key of each field, with the punctuation around it.
+    pub keys: PerField<&'a [u8]>,
+    /// The shape that its keys suggest, among those read by the usual names.
+    pub shape: Option<&'static Shape>,
+    /// In place of the fields, if it has a shape with places of its own.
+    pub described: Option<Box<Described<'a>>>,
     pub inner: Vec<(Relation, Object<'a>)>,
     /// It has a key that marks a known kind of message.
     pub is_notice: bool,
@@ -72,24 +88,28 @@ pub(super) struct Object<'a> {
 fn classify(key: &[u8], wanted: &Wanted) -> (Key, Option<Relation>) {
     let name = Name::new(key);
     let relation = match name.as_bytes() {
+        // doccano once had its text here.
+        b"data" if wanted.is_usual(Field::Text) => {
+            return (Key::Field(Field::Text, DATA), Some(Relation::Content));
+        }
+        b"items" | b"messages" | b"feed" | b"posts" | b"post" | b"comments" | b"payload"
+        | b"thread" | b"list" | b"cards" | b"cardgroup" | b"mblog" | b"weibo" | b"chats"
+        | b"hits" => Relation::List,
         b"data" | b"statuses" | b"results" | b"children" | b"tweets" | b"tweet" | b"record" => {
             Relation::Content
         }
-        b"extendedtweet" | b"notetweet" => Relation::Extension,
+        b"extendedtweet" | b"notetweet" | b"notepost" => Relation::Extension,
         b"retweetedstatus" | b"retweetedtweet" => Relation::Original,
-        b"referencedtweets" => Relation::Reference,
+        b"referencedtweets" | b"referencedposts" => Relation::Reference,
         b"includes" if !wanted.skip_retweets => Relation::Includes,
         b"delete" => Relation::Delete,
-        b"commit" => Relation::Commit,
         b"type" => return (Key::Tag(Tag::Type), None),
         b"operation" | b"action" => return (Key::Tag(Tag::Operation), None),
-        b"collection" => return (Key::Tag(Tag::Collection), None),
-        b"rkey" => return (Key::Tag(Tag::RecordKey), None),
         b"user" => return (Key::Tag(Tag::Author), None),
-        b"did" => return (Key::Tag(Tag::Repository), None),
         b"limit" | b"scrubgeo" | b"statuswithheld" | b"userwithheld" | b"disconnect"
         | b"warning" | b"event" | b"friends" | b"info" | b"errors" | b"meta"
-        | b"searchmetadata" | b"followerscount" => return (Key::Notice, None),
+        | b"searchmetadata" | b"followerscount" | b"did" | b"pageinfo" | b"cursor" | b"level"
+        | b"levelname" => return (Key::Notice, None),
         _ => {
             return (wanted.usual(&name).map_or(Key::Other, |(f, rank)| Key::Field(f, rank)), None);
         }
@@ -100,56 +120,77 @@ fn classify(key: &[u8], wanted: &Wanted) -> (Key, Option<Relation>) {
     )
 }
 
-/// The next value as it is written.
-fn raw<'a>(jiter: &mut Jiter<'a>, peek: Peek) -> Result<&'a [u8], JiterError> {
-    let start = jiter.current_index();
-    jiter.known_skip(peek)?;
-    Ok(jiter.slice_to_current(start))
-}
-
 impl<'a> Object<'a> {
-    pub fn parse_record(jiter: &mut Jiter<'a>, wanted: &Wanted) -> Result<Self, Stop> {
+    pub fn parse_record(jiter: &mut Jiter<'a>, parser: &Parser) -> Result<Self, Stop> {
         if jiter.peek()? != Peek::Object {
             return Err(Stop::NotAnObject);
         }
-        Self::parse(jiter, wanted, Relation::Content, 0)
+        Self::parse(jiter, parser, Relation::Content, 0)
     }
 
     /// The next value, which `peek` has shown to be an object.
     fn parse(
         jiter: &mut Jiter<'a>,
-        wanted: &Wanted,
+        parser: &Parser,
         role: Relation,
         depth: u8,
     ) -> Result<Self, Stop> {
         if depth > MAX_DEPTH {
             return Err(Stop::TooDeep);
         }
-        let start = jiter.current_index();
+        if let Some((_, pattern)) = parser.latest.get().filter(|&(at, _)| at == depth) {
+            if let Some(object) = Self::parse_as(pattern, jiter, parser)? {
+                return Ok(object);
+            }
+            parser.latest.set(None);
+        }
+        let (wanted, start, mut opening) = (parser.wanted, jiter.current_index(), jiter.clone());
         let may_stop = depth == 0 && wanted.skip_retweets;
-        let mut object = Self::default();
+        let (mut object, mut tried, mut key_start) = (Self::default(), 0_u64, start);
         let read = |key: &[u8]| match (role, key) {
-            (Relation::Delete, b"status") => (Key::Other, Some(Relation::Content)),
-            _ => classify(key, wanted),
+            // Elasticsearch's wrapper, which only its underscore tells from a tweet's `source`.
+            (_, b"_source") | (Relation::Delete, b"status") => {
+                ((Key::Other, Some(Relation::Content)), None)
+            }
+            _ => (classify(key, wanted), parser.patterns.suggested_by(key)),
         };
         let mut next = jiter.next_object_bytes()?.map(read);
-        while let Some((key, relation)) = next {
+        while let Some(((key, relation), suggested)) = next {
+            match suggested {
+                Some((_, pattern)) if pattern.shape.places.is_empty() => {
+                    object.shape = object.shape.or(Some(pattern.shape));
+                }
+                Some((number, pattern)) if tried >> number & 1 == 0 && role.holds_posts() => {
+                    tried |= 1 << number;
+                    if let Some(object) = Self::parse_as(pattern, &mut opening, parser)? {
+                        parser.latest.set(Some((depth, pattern)));
+                        *jiter = opening;
+                        return Ok(object);
+                    }
+                }
+                _ => {}
+            }
+            let written_key = jiter.slice_to_current(key_start);
             match (jiter.peek()?, relation, key) {
                 (Peek::Object, Some(Relation::Original), _) if may_stop => {
                     return Err(Stop::Retweet);
                 }
                 (Peek::Object, Some(relation), _) => {
-                    object.inner.push((relation, Self::parse(jiter, wanted, relation, depth + 1)?));
+                    object.inner.push((relation, Self::parse(jiter, parser, relation, depth + 1)?));
                 }
                 (Peek::Array, Some(relation), _) => {
-                    object.parse_array(jiter, wanted, relation, depth)?
+                    object.parse_array(jiter, parser, relation, depth)?
+                }
+                // A key that may hold posts, such as `data`, holds a text only as a string.
+                (peek, Some(_), Key::Field(Field::Text, DATA)) if peek != Peek::String => {
+                    jiter.known_skip(peek)?;
                 }
                 (peek, _, Key::Field(field, rank)) => {
                     let value = raw(jiter, peek)?;
                     if may_stop && field == Field::Text && value.starts_with(b"\"RT @") {
                         return Err(Stop::Retweet);
                     }
-                    object.offer(field, rank, value);
+                    object.offer(field, rank, written_key, value);
                 }
                 (peek, _, Key::Tag(tag)) => object.tags[tag as usize] = raw(jiter, peek)?,
                 (peek, _, key) => {
@@ -157,20 +198,43 @@ impl<'a> Object<'a> {
                     jiter.known_skip(peek)?;
                 }
             }
+            key_start = jiter.current_index();
             next = jiter.next_key_bytes()?.map(read);
         }
         for (field, path) in wanted.named() {
             if let Some(value) = follow(jiter.slice_to_current(start), path) {
-                object.offer(field, 0, value);
+                object.offer(field, 0, b"", value);
             }
         }
         Ok(object)
     }
 
+    /// The next object, if it has the shape of `pattern`.
+    fn parse_as(
+        pattern: &'static Pattern,
+        jiter: &mut Jiter<'a>,
+        parser: &Parser,
+    ) -> Result<Option<Self>, Stop> {
+        let Some(described) = pattern.read(jiter)? else { return Ok(None) };
+        let mut object = Self::default();
+        // Jiter has already bounded the depth of replies, which is often more than a wrapper's.
+        let mut replies = Jiter::new(described.replies().unwrap_or(b"0")).with_allow_inf_nan();
+        match replies.peek()? {
+            Peek::Object => {
+                let page = Self::parse(&mut replies, parser, Relation::List, 1)?;
+                object.inner.push((Relation::List, page));
+            }
+            Peek::Array => object.parse_array(&mut replies, parser, Relation::List, 1)?,
+            _ => {}
+        }
+        object.described = Some(Box::new(described));
+        Ok(Some(object))
+    }
+
     fn parse_array(
         &mut self,
         jiter: &mut Jiter<'a>,
-        wanted: &Wanted,
+        parser: &Parser,
         relation: Relation,
         depth: u8,
     ) -> Result<(), Stop> {
@@ -179,7 +243,7 @@ impl<'a> Object<'a> {
         while let Some(peek) = next {
             match peek {
                 Peek::Object => {
-                    self.inner.push((relation, Self::parse(jiter, wanted, relation, depth + 1)?))
+                    self.inner.push((relation, Self::parse(jiter, parser, relation, depth + 1)?))
                 }
                 _ => jiter.known_skip(peek)?,
             }
@@ -189,41 +253,20 @@ impl<'a> Object<'a> {
     }
 
     /// Takes `value` unless the field has a better one. Any value is better than null.
-    fn offer(&mut self, field: Field, rank: Rank, value: &'a [u8]) {
+    fn offer(&mut self, field: Field, rank: Rank, key: &'a [u8], value: &'a [u8]) {
         let (slot, held) = (&mut self.fields[field as usize], &mut self.ranks[field as usize]);
         let rank = if value == b"null" { Rank::MAX } else { rank };
         if slot.is_empty() || rank < *held {
-            (*slot, *held) = (value, rank);
+            (*slot, *held, self.keys[field as usize]) = (value, rank, key);
         }
+    }
+
+    /// The objects in it that may be posts or hold some.
+    pub fn contents(&self) -> impl Iterator<Item = &Self> {
+        self.inner.iter().filter(|(relation, _)| relation.holds_posts()).map(|(_, object)| object)
     }
 
     pub fn related(&self, relation: Relation) -> impl Iterator<Item = &Self> {
         self.inner.iter().filter(move |(r, _)| *r == relation).map(|(_, object)| object)
     }
-}
-
-/// The value at a dotted path, in which a number picks from an array. A key may itself hold dots.
-fn follow<'a>(json: &'a [u8], path: &str) -> Option<&'a [u8]> {
-    let mut jiter = Jiter::new(json).with_allow_inf_nan();
-    let rest_after = |key: &str| {
-        let rest = path.get(key.len()..).filter(|_| path[..key.len()].eq_ignore_ascii_case(key))?;
-        if rest.is_empty() { Some(None) } else { rest.strip_prefix('.').map(Some) }
-    };
-    let is_array = jiter.peek().ok()? == Peek::Array;
-    for index in 0_usize.. {
-        let rest = match (is_array, index) {
-            (true, 0) => jiter.known_array().ok()?.map(|_| rest_after("0")),
-            (true, _) => jiter.array_step().ok()?.map(|_| rest_after(&index.to_string())),
-            (false, 0) => jiter.next_object().ok()?.map(rest_after),
-            (false, _) => jiter.next_key().ok()?.map(rest_after),
-        }?;
-        let peek = jiter.peek().ok()?;
-        let value = raw(&mut jiter, peek).ok()?;
-        if let Some(found) =
-            rest.and_then(|rest| rest.map_or(Some(value), |rest| follow(value, rest)))
-        {
-            return Some(found);
-        }
-    }
-    None
 }

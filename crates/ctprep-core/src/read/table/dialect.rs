@@ -38,6 +38,17 @@ impl Row {
         (0..self.len()).filter_map(|column| self.cell(column))
     }
 
+    /// Makes one cell of those from `column` on, unless the later ones are empty.
+    pub fn join_from(&mut self, column: usize, delimiter: u8) {
+        if self.ends.get(column).is_some_and(|&end| end < self.bytes.len()) {
+            let joined = self.cells().skip(column).collect::<Vec<_>>().join(&delimiter);
+            self.ends.truncate(column);
+            self.bytes.truncate(self.ends.last().copied().unwrap_or(0));
+            self.bytes.extend(joined);
+            self.ends.push(self.bytes.len());
+        }
+    }
+
     pub fn is_blank(&self) -> bool {
         self.bytes.trim_ascii().is_empty()
     }

@@ -3,6 +3,8 @@
 
 mod dialect;
 mod layout;
+mod quotes;
+mod sample;
 
 use std::io;
 use std::ops::Range;
@@ -14,7 +16,7 @@ use super::block::Item;
 use super::fields::{Field, Wanted};
 use super::spreadsheet::unguarded;
 use super::window::Window;
-use super::{Block, MAX_RECORD, Splitter};
+use super::{Block, MAX_RECORD, Splitter, workbook};
 
 /// The most empty rows in one block.
 const MAX_EMPTY: usize = 1 << 16;
@@ -32,8 +34,9 @@ pub(super) struct Table {
 
 impl Table {
     /// The error says what the user must tell us.
-    pub fn open(mut window: Window, wanted: &Wanted) -> Result<Self, String> {
-        let layout = Layout::detect(window.unread(), window.ended(), wanted)?;
+    pub fn open(mut window: Window, wanted: &Wanted, is_sheet: bool) -> Result<Self, String> {
+        let detect = if is_sheet { Layout::of_sheet } else { Layout::detect };
+        let layout = detect(window.unread(), window.ended(), wanted)?;
         let skipped = &window.unread()[..layout.start];
         let line = 1 + memchr::memchr_iter(layout.dialect.newline, skipped).count() as u64;
         window.consume(layout.start);
@@ -47,6 +50,16 @@ impl Table {
             is_waiting: false,
         })
     }
+
+    /// Whether a name showed which column is the text, as none does in a log or in notes.
+    pub fn has_named_text(&self) -> bool {
+        !self.layout.columns.is_text_guessed
+    }
+
+    /// Whether it has one cell a row.
+    pub fn is_narrow(&self) -> bool {
+        self.layout.width == 1
+    }
 }
 
 impl Splitter for Table {
@@ -56,12 +69,19 @@ impl Splitter for Table {
             self.window.extend()?;
         }
         block.bytes.clear();
-        block.date_order = block.date_order.or(self.layout.columns.date_order);
-        block.may_count_rows = self.layout.columns.may_count_rows;
+        block.columns = Some(self.layout.columns.clone());
         let dialect = self.layout.dialect;
         let (text, ended, cut) = (self.window.unread(), self.window.ended(), self.window.is_cut());
         let mut done = 0;
-        while let Some(length) = dialect.read_row(&text[done..], ended && !cut, &mut self.row) {
+        while let Some(mut length) = dialect.read_row(&text[done..], ended && !cut, &mut self.row) {
+            let rest = &text[done..];
+            if self.row.lines > 1 && self.layout.anchors.are_rows(dialect, rest, length) {
+                length = memchr::memchr(dialect.newline, rest).map_or(length, |end| end + 1);
+                dialect.read_row(&rest[..length], true, &mut self.row);
+            }
+            if self.layout.joins_surplus {
+                self.row.join_from(self.layout.width - 1, dialect.delimiter);
+            }
             // With one column, `""` is how a writer says that the row is there.
             let is_stated = self.layout.width == 1 && text[done] == b'"';
             if !self.row.is_blank() || is_stated {
@@ -101,15 +121,17 @@ fn item(row: &Row, layout: &Layout, block: &mut Block) -> Item {
     }
     // Some writers leave out empty cells at the end, and others add them.
     let lacks =
-        |field: Field| layout.columns.places()[field as usize].is_some_and(|c| c >= row.len());
+        |field: Field| layout.columns.places[field as usize].is_some_and(|c| c >= row.len());
     let is_short = [Field::Text, Field::Id, Field::Time, Field::Language].into_iter().any(lacks);
-    if is_short || row.cells().skip(layout.width).any(|cell| !cell.trim_ascii().is_empty()) {
+    if is_short && layout.dialect.delimiter != workbook::CELL
+        || row.cells().skip(layout.width).any(|cell| !cell.trim_ascii().is_empty())
+    {
         let cause = format!("the row has {} cells where the table has {}", row.len(), layout.width);
         let longest = row.cells().max_by_key(|cell| cell.len()).unwrap_or_default();
         return Item::Damaged { cause, salvage: block.store(longest) };
     }
     let cell = |column: Option<usize>| column.and_then(|column| row.cell(column));
-    let cells = layout.columns.places().map(|column| cell(column).unwrap_or_default());
-    let cells = if layout.is_plain() { cells } else { cells.map(unguarded) };
+    let cells = layout.columns.places.map(|column| cell(column).unwrap_or_default());
+    let cells = if layout.may_have_guards { cells.map(unguarded) } else { cells };
     Item::Row(Box::new(cells.map(|cell| block.store(cell))))
 }

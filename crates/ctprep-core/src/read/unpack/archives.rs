@@ -8,7 +8,8 @@ use std::io::{self, BufRead, BufReader, Cursor, ErrorKind, Read};
 use std::sync::mpsc::{Receiver, SyncSender, channel, sync_channel};
 
 use super::Bytes;
-use crate::read::inputs::is_clutter;
+use crate::read::companions::{is_clutter, is_no_data};
+use crate::read::workbook;
 
 const TAR_BLOCK: u64 = 512;
 
@@ -36,6 +37,12 @@ pub(super) fn of_zip(mut zip: zip::ZipArchive<BufReader<File>>) -> Entries {
     })
 }
 
+pub(super) fn of_workbook(zip: zip::ZipArchive<BufReader<File>>) -> Entries {
+    walk(move |outlet| {
+        workbook::send_sheets(zip, &|name, sheet| outlet.send(name, sheet).map(drop))
+    })
+}
+
 fn walk(send_all: impl FnOnce(&Outlet) -> io::Result<()> + Send + 'static) -> Entries {
     let (sender, entries) = sync_channel(0);
     let outlet = Outlet(sender);
@@ -50,7 +57,8 @@ struct Outlet(SyncSender<io::Result<(String, Bytes)>>);
 impl Outlet {
     /// False if the entry failed. Its reader gets that error, and so takes no half record for whole.
     fn send(&self, name: &str, entry: &mut dyn Read) -> io::Result<bool> {
-        if name.split('/').any(|part| !["", ".", ".."].contains(&part) && is_clutter(part)) {
+        let is_other = |part| !["", ".", ".."].contains(&part) && is_clutter(part);
+        if name.split('/').any(is_other) || is_no_data(name) {
             return Ok(true);
         }
         let ((reader, mut writer), (failure, failed)) = (io::pipe()?, channel());

@@ -31,10 +31,10 @@ pub(super) enum Member {
 
 /// The error for a member that cannot be read on.
 pub(super) fn corrupt(name: &str, cause: &io::Error) -> Error {
-    match cause.raw_os_error() {
-        Some(_) => Error::input(name, cause),
-        None => Error::input(name, format!("the file is corrupt ({cause})")),
+    if cause.raw_os_error().is_some() || cause.kind() == io::ErrorKind::Unsupported {
+        return Error::input(name, cause);
     }
+    Error::input(name, format!("the file is corrupt ({cause})"))
 }
 
 /// Something still to unpack, and how many layers were around it.
@@ -149,14 +149,17 @@ impl Members {
             [b'P', b'A', b'R', b'1', ..] => return Ok(Some(Member::Parquet(seekable("Parquet")?))),
             [b'P', b'K', 3, 4, ..] => {
                 let zip = zip::ZipArchive::new(BufReader::new(seekable("zip")?)).reading(name)?;
-                if zip
-                    .index_for_name("[Content_Types].xml")
-                    .or(zip.index_for_name("mimetype"))
-                    .is_some()
-                {
-                    return Err(Error::input(name, "a spreadsheet or document; save it as CSV"));
+                let has = |name| zip.index_for_name(name).is_some();
+                if has("xl/workbook.xml") {
+                    archives::of_workbook(zip)
+                } else if has("[Content_Types].xml") || has("mimetype") {
+                    return Err(Error::input(
+                        name,
+                        "a spreadsheet or document; save it as .xlsx or CSV",
+                    ));
+                } else {
+                    archives::of_zip(zip)
                 }
-                archives::of_zip(zip)
             }
             _ if is_tar(&head) => archives::of_tar(whole),
             _ => return Ok(Some(Member::Bytes(whole))),

@@ -1,0 +1,141 @@
+//! From a piece of JSON to the cell of a field.
+
+use std::borrow::Cow;
+use std::collections::BTreeSet;
+
+use jiter::{Jiter, JiterError, Peek};
+use serde_json::Value;
+
+use crate::read::fields::Field;
+use crate::read::forms::Form;
+use crate::read::record::{LABEL_SEPARATOR, NOT_UTF8, Values};
+
+type Cause = &'static str;
+
+/// Makes `json` the cell of `field`.
+pub(super) fn set<'a>(
+    values: &mut Values<'a>,
+    field: Field,
+    json: &'a [u8],
+    form: Form,
+) -> Result<(), Cause> {
+    let tree = || serde_json::from_slice::<Value>(json).map_err(|_| NOT_UTF8);
+    values.forms[field as usize] = form;
+    values.cells[field as usize] = match (field, json, form) {
+        (_, [b'[', ..], Form::Pieces) => pieces(&tree()?).into(),
+        (_, [b'[', ..], Form::Choices) => choices(&tree()?)?.into(),
+        (Field::Label, [b'[' | b'{', ..], _) => labels(&tree()?)?.into(),
+        (Field::Language, [b'[', codes @ .., b']'], _) => {
+            let codes = String::from_utf8_lossy(codes);
+            codes.replace(|c: char| c == '"' || c.is_whitespace(), "").into()
+        }
+        (Field::Text, _, _) if !matches!(json, [b'"', ..] | b"null" | b"NaN") => {
+            return Err("the text is not a string");
+        }
+        _ => scalar(json).ok_or(NOT_UTF8)?,
+    };
+    Ok(())
+}
+
+/// A string's contents, or a number or boolean as it is written, so that no id passes through a
+/// float. Anything else is empty. `None` if it is not UTF-8.
+pub(super) fn scalar(json: &[u8]) -> Option<Cow<'_, str>> {
+    Some(match json {
+        [b'"', inner @ .., b'"'] if memchr::memchr(b'\\', inner).is_none() => {
+            simdutf8::basic::from_utf8(inner).ok()?.into()
+        }
+        [b'"', ..] => Jiter::new(json).next_str().ok()?.to_owned().into(),
+        // MongoDB wraps long numbers and times.
+        [b'{', ..] => {
+            let paths = ["$numberLong", "$date.$numberLong", "$date"];
+            let inner = paths.iter().find_map(|path| follow(json, path));
+            return inner.filter(|inner| !inner.starts_with(b"{")).map_or(Some("".into()), scalar);
+        }
+        [] | [b'[', ..] | b"null" | b"NaN" => "".into(),
+        _ => str::from_utf8(json).ok()?.into(),
+    })
+}
+
+fn elements(list: &Value) -> impl Iterator<Item = &Value> {
+    list.as_array().into_iter().flatten()
+}
+
+fn pieces(list: &Value) -> String {
+    let mut text = String::new();
+    for piece in elements(list) {
+        match piece["type"].as_str() {
+            // The name of someone who has no handle.
+            Some("mention_name") => text += "@user",
+            _ => text += piece.as_str().or(piece["text"].as_str()).unwrap_or_default(),
+        }
+    }
+    text
+}
+
+/// A list of classes, or Label Studio's `{"choices": [...]}`.
+fn labels(list: &Value) -> Result<String, Cause> {
+    let name = |label: &Value| match label {
+        Value::String(name) => Ok(name.clone()),
+        Value::Number(number) => Ok(number.to_string()),
+        _ => Err(NO_CLASSES),
+    };
+    let list = list.get("choices").unwrap_or(list).as_array().ok_or(NO_CLASSES)?;
+    Ok(list.iter().map(name).collect::<Result<Vec<_>, _>>()?.join(LABEL_SEPARATOR))
+}
+
+const NO_CLASSES: Cause = "the label is neither a class nor a list of classes; see --label-column";
+
+/// The classes that a task's annotators chose in Label Studio.
+fn choices(annotations: &Value) -> Result<String, Cause> {
+    let mut verdicts = BTreeSet::new();
+    for annotation in elements(annotations).filter(|a| a["was_cancelled"] != true) {
+        let mut answers = elements(&annotation["result"]).filter_map(|r| r["value"].get("choices"));
+        let Some(answer) = answers.next() else { continue };
+        if answers.next().is_some() {
+            return Err(
+                "the task asks several questions; pass --label-column with a path such as \
+                        annotations.0.result.0.value.choices",
+            );
+        }
+        let mut chosen: Vec<&str> = elements(answer).filter_map(Value::as_str).collect();
+        chosen.sort_unstable();
+        verdicts.insert(chosen.join(LABEL_SEPARATOR));
+    }
+    if verdicts.len() > 1 {
+        return Err("its annotators disagree; settle the task in Label Studio");
+    }
+    Ok(verdicts.pop_first().unwrap_or_default())
+}
+
+/// The next value as it is written.
+pub(super) fn raw<'a>(jiter: &mut Jiter<'a>, peek: Peek) -> Result<&'a [u8], JiterError> {
+    let start = jiter.current_index();
+    jiter.known_skip(peek)?;
+    Ok(jiter.slice_to_current(start))
+}
+
+/// The value at a dotted path, in which a number picks from an array. A key may itself hold dots.
+pub(super) fn follow<'a>(json: &'a [u8], path: &str) -> Option<&'a [u8]> {
+    let mut jiter = Jiter::new(json).with_allow_inf_nan();
+    let rest_after = |key: &str| {
+        let rest = path.get(key.len()..).filter(|_| path[..key.len()].eq_ignore_ascii_case(key))?;
+        if rest.is_empty() { Some(None) } else { rest.strip_prefix('.').map(Some) }
+    };
+    let is_array = jiter.peek().ok()? == Peek::Array;
+    for index in 0_usize.. {
+        let rest = match (is_array, index) {
+            (true, 0) => jiter.known_array().ok()?.map(|_| rest_after("0")),
+            (true, _) => jiter.array_step().ok()?.map(|_| rest_after(&index.to_string())),
+            (false, 0) => jiter.next_object().ok()?.map(rest_after),
+            (false, _) => jiter.next_key().ok()?.map(rest_after),
+        }?;
+        let peek = jiter.peek().ok()?;
+        let value = raw(&mut jiter, peek).ok()?;
+        if let Some(found) =
+            rest.and_then(|rest| rest.map_or(Some(value), |rest| follow(value, rest)))
+        {
+            return Some(found);
+        }
+    }
+    None
+}
