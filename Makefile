@@ -24,6 +24,7 @@ test: $(BIN)/uv programs
 	$(MAKE) lint
 	cargo test --locked
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	KERAS_BACKEND=jax $(BIN)/pytest --numprocesses 2 --dist loadfile -m engine tests/training
 
 lint:
 	cargo fmt --all --check

@@ -8,17 +8,17 @@ from trainer import cli
 from trainer.options import Hardware, Pretraining, Tables
 
 
-@click.command(context_settings=cli.SETTINGS)
-@click.option("--train", required=True, metavar="FILE", help="CSV, TSV, JSON lines or Parquet.")
+@cli.command
+@cli.tables("--train", "Labelled rows, in any shape that ctprep reads.", required=True)
 @click.option("--model", default=f"{Pretraining.output}/model", help="The BERT that fills in.")
-@cli.output("augmented.jsonl", "File to write: .jsonl or .csv.")
+@cli.output("augmented.jsonl", "File to write: .jsonl, .csv or .parquet.")
 @cli.markers
 @cli.labelled
 @cli.hardware
 def main(model: str, output: str, overwrite: bool, markers: int, **given: Any) -> None:
     """List the words that give a label away, and add a copy of each row with others for them."""
     with cli.working():
-        from trainer.augmenting import augment
+        from trainer.shortcuts.doubling import augment
 
         tables, hardware = cli.take(Tables, given), cli.take(Hardware, given)
         found = augment(tables, model, output, markers, hardware, overwrite=overwrite)

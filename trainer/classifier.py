@@ -1,20 +1,26 @@
 """A BERT classifier, from raw text to a probability for each label."""
 
 from collections.abc import Sequence
+from typing import Self
 
 import numpy as np
-import tensorflow as tf
 from numpy.typing import NDArray
 
 from ctprep import InputError
-from trainer import devices
-from trainer.bert import Bert
-from trainer.devices import Device
-from trainer.inference import Inference
+from ctprep._core import Instances
+from trainer.engines.choice import choose
+from trainer.engines.device import Device
+from trainer.engines.network import Network
+from trainer.models import ops
+from trainer.models.bert import Bert
+from trainer.models.huggingface import Pretrained
+from trainer.models.ops import Tensors
+from trainer.models.weights import CLASSIFIER_HEAD
 from trainer.options import Hardware, Recipe
-from trainer.packing import Tensors, pad
-from trainer.pretrained import Pretrained
-from trainer.weights import CLASSIFIER_HEAD
+from trainer.storage.output import Files
+
+# Posts that are packed together. More fill their rows better.
+_BATCH_SIZE = 1024
 
 
 class Classifier:
@@ -27,28 +33,38 @@ class Classifier:
         model.check_length(max_seq_length)
         self.model, self.labels, self.max_seq_length = model, labels, max_seq_length
         discard = () if model.labels == labels else [CLASSIFIER_HEAD]
-        self.bert = Bert(model, device, seed, len(labels), discard)
-        self._inference = Inference(device, self._probabilities)
+        self.network = Network(model, device, seed, len(labels), discard)
+        self._packer = device.packer(max_seq_length)
+        self._apply = self.network.compile(_probabilities)
 
     @classmethod
-    def load(cls, name: str, hardware: Hardware = Hardware()) -> "Classifier":
-        model = Pretrained.load(name)
+    def load(cls, name: str, hardware: Hardware = Hardware()) -> Self:
+        model = Pretrained.load(str(name))
         single_label = model.config.get("problem_type") in (None, "single_label_classification")
         if not (model.labels and len(model.labels) > 1 and single_label):
             raise InputError(
                 f"{name} is not a single-label classifier; make one with trainer.finetune"
             )
         length = model.notes.get("max_seq_length", Recipe.max_seq_length)
-        return cls(model, model.labels, length, devices.choose(hardware), seed=0)
+        classifier = cls(model, model.labels, length, choose(hardware, model), seed=0)
+        if missing := classifier.network.fresh:
+            raise InputError(
+                f"{name} lacks {', '.join(missing)}, so its answers would be random; "
+                "copy it again, or train it with trainer.finetune"
+            )
+        return classifier
 
     def predict(self, texts: Sequence[str]) -> list[str]:
         return [self.labels[index] for index in self.probabilities(texts).argmax(axis=1)]
 
     def probabilities(self, texts: Sequence[str]) -> NDArray[np.float32]:
         """One row for each raw text, and one column for each of `labels`."""
-        result = np.zeros((len(texts), len(self.labels)), np.float32)
-        instances = pad(self.encode(texts), self.max_seq_length)
-        self._inference.fill(result, instances | {"labels": np.arange(len(texts), dtype=np.int32)})
+        rows = self.encode(texts)
+        result = np.zeros((len(rows), len(self.labels)), np.float32)
+        for start in range(0, len(rows), _BATCH_SIZE):
+            batch = self._packer.pack(Instances(rows[start : start + _BATCH_SIZE], []))
+            used = batch["instances"] >= 0
+            result[start + batch["instances"][used]] = self._apply(batch)["probabilities"][used]
         return result
 
     def encode(self, texts: Sequence[str]) -> list[list[int]]:
@@ -56,10 +72,10 @@ class Classifier:
         encoded = self.model.tokenizer.encode(self.model.normalize(texts))
         return [self.model.enclose(ids[: self.max_seq_length - 2]) for ids in encoded]
 
-    def export(self, folder: str) -> None:
+    def export(self, folder: str) -> Files:
         notes = {"max_seq_length": self.max_seq_length}
-        self.model.export(folder, self.bert.arrays(), self.labels, notes)
+        return self.model.export(folder, self.network.arrays(), self.labels, notes)
 
-    def _probabilities(self, batch: Tensors) -> Tensors:
-        logits = self.bert(batch)["sentence_logits"]
-        return {"places": batch["labels"], "values": tf.nn.softmax(logits)}
+
+def _probabilities(bert: Bert, batch: Tensors) -> Tensors:
+    return {"probabilities": ops.softmax(bert.classify(batch))}

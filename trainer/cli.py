@@ -1,34 +1,73 @@
 """The command-line options that the commands share."""
 
 import dataclasses
+import logging
+import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 
+from ctprep.command import Command
 from ctprep.console import friendly_errors
+from ctprep.running import LOG
+from trainer.console import say
 from trainer.options import Recipe, Tables
 
-T = TypeVar("T")
-Command = Callable[..., Any]
-Decorator = Callable[[Command], Command]
+type Function = Callable[..., Any]
+type Decorator = Callable[[Function], Function]
 
-SETTINGS = {"help_option_names": ["-h", "--help"], "show_default": True, "max_content_width": 100}
+_SETTINGS = {"help_option_names": ["-h", "--help"], "show_default": True, "max_content_width": 100}
 COUNT = click.IntRange(min=1)
 SEED = click.IntRange(0, 2**31 - 1)
 RATE = click.FloatRange(min=0, min_open=True)
 
 
+command = click.command(cls=Command, context_settings=_SETTINGS)
+
+
+class Duration(click.ParamType[float]):
+    """Seconds, from a time such as `90s`, `30m`, `1.5h` or `1h30m`."""
+
+    name = "time"
+
+    def convert(self, value: Any, param: Any, ctx: Any) -> float:
+        part, text = (
+            r"(\d+(?:\.\d+)?) ?(s|m|h|d)(?:ec|in|ou?r|ay)?(?:ond|ute)?s? ?",
+            str(value).lower(),
+        )
+        units = {"s": 1, "m": 60, "h": 3600, "d": 86400}
+        seconds = sum(float(count) * units[unit] for count, unit in re.findall(part, text))
+        if not (seconds and re.fullmatch(f"({part})+", text)) or "ms" in text:
+            self.fail(f"{value!r} is no time with a unit, such as 90s, 30m or 1h30m", param, ctx)
+        return seconds
+
+
+class _Notes(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        say(record.getMessage())
+
+
 @contextmanager
 def working() -> Iterator[None]:
-    """Around a command's work and its imports: a fault gives a message, not a traceback."""
+    """Around a command's work and its imports: show the core's notes, and a fault as a message."""
+    LOG.addHandler(notes := _Notes())
+    LOG.setLevel(logging.INFO)
     try:
         with friendly_errors():
             yield
     except ModuleNotFoundError as error:
         hint = 'the trainer needs the extra: pip install ".[train]"'
         raise click.ClickException(f"{error.name} is not installed; {hint}") from error
+    finally:
+        LOG.removeHandler(notes)
+
+
+def tables(flag: str, text: str, *, required: bool = False) -> Decorator:
+    return click.option(
+        flag, multiple=True, required=required, metavar="FILE", help=f"{text} Repeatable."
+    )
 
 
 def option(owner: type, flag: str, kind: Any, text: str) -> Decorator:
@@ -37,14 +76,14 @@ def option(owner: type, flag: str, kind: Any, text: str) -> Decorator:
     return click.option(flag, type=kind, default=default, help=text)
 
 
-def take(owner: type[T], given: Mapping[str, Any]) -> T:
+def take[T](owner: type[T], given: Mapping[str, Any]) -> T:
     """Build the dataclass `owner` from those of a command's options that are its fields."""
     names = {field.name for field in dataclasses.fields(owner)}  # type: ignore[arg-type]
     return owner(**{name: value for name, value in given.items() if name in names})
 
 
 def group(*options: Decorator) -> Decorator:
-    def decorate(command: Command) -> Command:
+    def decorate(command: Function) -> Function:
         for add in reversed(options):
             command = add(command)
         return command
@@ -61,14 +100,19 @@ def output(default: str, text: str = "Folder to write.") -> Decorator:
 
 hardware = group(
     click.option(
+        "--engine",
+        type=click.Choice(["tensorflow", "jax"]),
+        help="[default: JAX on a TPU or where it has a GPU, else what is installed]",
+    ),
+    click.option(
         "--tpu",
-        metavar="NAME",
-        help="Insist on this TPU ('local' on a TPU VM). Otherwise: a TPU, else GPUs, else the CPU.",
+        metavar="local",
+        help="Insist on this machine's TPU. Otherwise: a TPU, else GPUs, else the CPU.",
     ),
     click.option(
         "--precision",
         type=click.Choice(["float32", "bfloat16"]),
-        help="Arithmetic; weights stay float32.  [default: bfloat16 on a TPU, else float32]",
+        help="Arithmetic; weights stay float32.  [default: bfloat16 where it is faster]",
     ),
     click.option(
         "--micro-batch-size",

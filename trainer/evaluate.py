@@ -13,7 +13,7 @@ _KEYS = ("train", "dev", "name", "epochs", "text-column", "label-column", "encod
 
 def parse_task(text: str, given: dict[str, Any]) -> Task:
     """Read `FILE,key=value,...`. What it leaves out comes from the command's options."""
-    own = {}
+    own: dict[str, str] = {}
     for number, part in enumerate(text.split(",")):
         key, _, value = part.partition("=")
         if number == 0 and key not in _KEYS:
@@ -21,7 +21,8 @@ def parse_task(text: str, given: dict[str, Any]) -> Task:
         if key not in _KEYS or not value:
             hint = f"{part!r} is not key=value with one of the keys {', '.join(_KEYS)}"
             raise click.BadParameter(hint, param_hint="--data")
-        own[key.replace("-", "_")] = value
+        if own.setdefault(key.replace("-", "_"), value) != value:
+            raise click.BadParameter(f"{text!r} gives {key} twice", param_hint="--data")
     epochs = own.get("epochs", str(given["epochs"]))
     if "train" not in own or not epochs.isdecimal() or int(epochs) < 1:
         hint = f"{text!r} needs a training file, and a whole number of epochs"
@@ -32,7 +33,7 @@ def parse_task(text: str, given: dict[str, Any]) -> Task:
     return Task(own.get("name", name), cli.take(Tables, given | own), int(epochs))
 
 
-@click.command(context_settings=cli.SETTINGS)
+@cli.command
 @click.option(
     "--data",
     multiple=True,
@@ -70,7 +71,8 @@ def main(
     """
     tasks = [parse_task(text, given) for text in data]
     with cli.working():
-        from trainer import comparison, study
+        from trainer.results import comparison
+        from trainer.training import study
 
         entrants = study.kept_models(run or Pretraining.output) if run or not models else []
         entrants += [study.Entrant(model, model) for model in models]

@@ -8,10 +8,10 @@ from trainer import cli
 from trainer.options import FINETUNE_OUTPUT, Hardware, Pretraining, Recipe, Tables
 
 
-@click.command(context_settings=cli.SETTINGS)
-@click.option("--train", required=True, metavar="FILE", help="CSV, TSV, JSON lines or Parquet.")
-@click.option("--dev", metavar="FILE", help="Scored after each epoch. Default: a split of --train.")
-@click.option("--test", metavar="FILE", help="Scored once, with the model that is kept.")
+@cli.command
+@cli.tables("--train", "Labelled rows, in any shape that ctprep reads.", required=True)
+@cli.tables("--dev", "Scored after each epoch. Default: a split of --train.")
+@cli.tables("--test", "Scored once, with the model that is kept.")
 @click.option("--model", default=f"{Pretraining.output}/model", help="A hub name or a folder.")
 @cli.output(FINETUNE_OUTPUT)
 @cli.recipe
@@ -20,8 +20,8 @@ from trainer.options import FINETUNE_OUTPUT, Hardware, Pretraining, Recipe, Tabl
 def main(model: str, output: str, overwrite: bool, **given: Any) -> None:
     """Fine-tune a BERT into a classifier. Run the same command again to resume."""
     with cli.working():
-        from trainer.finetuning import finetune
-        from trainer.scores import describe
+        from trainer.results.scores import describe
+        from trainer.training.finetuning import finetune
 
         tables, recipe = cli.take(Tables, given), cli.take(Recipe, given)
         hardware = cli.take(Hardware, given)

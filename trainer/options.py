@@ -1,8 +1,11 @@
 """What each command can be told, with the papers' values as defaults."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from ctprep import OptionError
+from ctprep.options import listed
 
 LINEAR_WARMUP_STEPS = 10_000
 FINETUNE_OUTPUT = "runs/finetune"
@@ -15,6 +18,22 @@ class Hardware:
     tpu: str | None = None
     precision: str | None = None
     micro_batch_size: int | None = None
+    engine: str | None = None
+
+
+@dataclass(frozen=True)
+class Cluster:
+    """How several hosts find each other. Those of a TPU slice need none of it."""
+
+    coordinator: str | None = None
+    hosts: int = 1
+    host: int = 0
+
+    def __post_init__(self) -> None:
+        if bool(self.coordinator) != (self.hosts > 1) or self.host >= self.hosts:
+            raise OptionError(
+                "--coordinator goes with --hosts of 2 or more, and a --host below that"
+            )
 
 
 @dataclass(frozen=True)
@@ -32,13 +51,26 @@ class Pretraining:
     eval_batches: int = 1000
     keep_every: int = 100_000
     checkpoint_minutes: float = 15.0
+    time_limit: float | None = None
+    """In seconds."""
+    allow_outdated: bool = False
+    max_seq_length: int | None = None
+    masked_lm_prob: float | None = None
+    max_predictions: int | None = None
+    nsp: str | None = None
 
     def __post_init__(self) -> None:
-        if self.warmup >= self.steps:
+        if self.warmup >= self.steps and not self.time_limit:
             raise OptionError(
                 f"{self.warmup:,} warm-up steps leave nothing of {self.steps:,} steps; "
                 "pass a smaller --warmup-steps"
             )
+
+    @property
+    def masking(self) -> dict[str, Any]:
+        """The options of `make-instances` that apply when training straight from a corpus."""
+        names = ("max_seq_length", "masked_lm_prob", "max_predictions", "nsp")
+        return {name: getattr(self, name) for name in names}
 
     @property
     def warmup(self) -> int:
@@ -66,14 +98,21 @@ class Recipe:
 class Tables:
     """The files of one labelled data set, and how to read them."""
 
-    train: str
-    dev: str | None = None
-    test: str | None = None
+    train: str | Sequence[str]
+    dev: str | Sequence[str] | None = None
+    test: str | Sequence[str] | None = None
     text_column: str | None = None
     label_column: str | None = None
     encoding: str | None = None
     dev_fraction: float = 0.1
     skip_bad_rows: bool = False
+
+    def paths(self, split: str) -> list[str]:
+        given = getattr(self, split)
+        return list(dict.fromkeys(map(str, listed(given)))) if given else []
+
+    def name(self, split: str) -> str:
+        return ", ".join(self.paths(split))
 
 
 @dataclass(frozen=True)

@@ -8,15 +8,15 @@ from trainer import cli
 from trainer.options import FINETUNE_OUTPUT, Hardware
 
 
-@click.command(context_settings=cli.SETTINGS)
-@click.argument("file")
+@cli.command
+@click.argument("inputs", nargs=-1, required=True)
 @click.option("--model", default=f"{FINETUNE_OUTPUT}/model", help="A hub name or a folder.")
-@cli.output("predictions.csv", "CSV file to write.")
+@cli.output("predictions.csv", "File to write: .csv, .jsonl or .parquet.")
 @cli.columns
 @click.option("--id-column", help="Name or number (from 1) of the id column.")
 @cli.hardware
-def main(file: str, model: str, output: str, overwrite: bool, **given: Any) -> None:
-    """Label every post in FILE, which may be in any shape that ctprep reads.
+def main(inputs: tuple[str, ...], model: str, output: str, overwrite: bool, **given: Any) -> None:
+    """Label every post in INPUTS: files or folders in any shape that ctprep reads, or a corpus.
 
     Writes id, prediction and a probability per label, in input order. Nothing is filtered.
     """
@@ -24,7 +24,9 @@ def main(file: str, model: str, output: str, overwrite: bool, **given: Any) -> N
         from trainer.prediction import predict_file
 
         reading = {name: given[name] for name in ("text_column", "id_column", "encoding")}
-        predict_file(file, model, output, cli.take(Hardware, given), overwrite=overwrite, **reading)
+        predict_file(
+            inputs, model, output, cli.take(Hardware, given), overwrite=overwrite, **reading
+        )
 
 
 if __name__ == "__main__":

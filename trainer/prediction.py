@@ -1,18 +1,21 @@
-"""Stream a file of posts through a classifier into a CSV file."""
+"""Stream posts through a classifier into a table."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from typing import Any
 
 import ctprep
 from ctprep import InputError
-from trainer import files
+from ctprep.options import StrPath, listed
 from trainer.classifier import Classifier
-from trainer.console import progress, say
-from trainer.errors import explained
+from trainer.console import Progress, say
 from trainer.options import Hardware
-from trainer.output import check_file
+from trainer.results.tables import Table
+from trainer.storage import files
 
 
-@explained()
 def predict_file(
-    path: str,
+    path: StrPath | Sequence[StrPath],
     model: str,
     output: str,
     hardware: Hardware = Hardware(),
@@ -22,30 +25,39 @@ def predict_file(
     id_column: str | None = None,
     encoding: str | None = None,
 ) -> int:
-    """Write one row for each post, in input order, and return their number."""
-    check_file(output, "id,prediction,", "predictions", overwrite)
-    with files.local_copy(path) as local:
+    """Write a row for each post of one or more inputs, in their order; return how many."""
+    inputs, table = list(map(str, listed(path))), Table(str(output))
+    table.check(["id", "prediction"], "predictions", inputs, overwrite)
+    with ExitStack() as stack:
+        copies = [stack.enter_context(files.local_copy(name)) for name in inputs]
         batches = ctprep.read_posts(
-            local, text_column=text_column, id_column=id_column, encoding=encoding
+            copies, text_column=text_column, id_column=id_column, encoding=encoding
         )
         classifier = Classifier.load(model, hardware)
-        labels, posts, unread = classifier.labels, 0, 0
-        with files.replacing(output) as file, progress("posts") as bar:
-            file.write(files.csv_text([["id", "prediction", *(f"prob_{n}" for n in labels)]]))
+        columns = {"id": str, "prediction": str} | {f"prob_{n}": float for n in classifier.labels}
+        posts = unread = 0
+        with table.writing(columns) as write, Progress("posts") as progress:
             for batch in batches:
                 for line, cause in batch.malformed:
-                    say(f"Cannot read {path}, line {line}: {cause}")
-                rows = zip(batch.ids, classifier.probabilities(batch.texts), strict=True)
-                file.write(
-                    files.csv_text(
-                        [post, labels[row.argmax()], *(f"{p:.6f}" for p in row)]
-                        for post, row in rows
-                    )
-                )
+                    say(f"Cannot read {batch.file}, line {line}: {cause}")
+                write([row for _, row in sorted(_rows(classifier, batch), key=lambda r: r[0])])
                 posts, unread = posts + len(batch.ids), unread + len(batch.malformed)
-                bar.update(posts - bar.n)
+                progress.update(len(batch.ids))
             if not posts:
-                raise InputError(f"{path} holds no posts that can be read")
+                raise InputError(f"{', '.join(inputs)} holds no posts that can be read")
     remark = f"; lines that could not be read: {unread:,}" if unread else ""
     say(f"Wrote {posts:,} predictions to {output}{remark}")
     return posts
+
+
+def _rows(classifier: Classifier, batch: ctprep.PostBatch) -> Iterator[tuple[int, list[Any]]]:
+    """Each row with its line in the input."""
+    probabilities = classifier.probabilities(batch.texts)
+    answers = [classifier.labels[index] for index in probabilities.argmax(axis=1)]
+    shares = probabilities.astype(float).round(6).tolist()
+    for line, post, answer, own in zip(batch.lines, batch.ids, answers, shares, strict=True):
+        yield line, [post, answer, *own]
+    # A damaged row keeps its place, so that the two tables line up. What is not JSON is no row.
+    for line, cause in batch.malformed:
+        if "JSON" not in cause:
+            yield line, [None] * (2 + len(classifier.labels))

@@ -8,8 +8,8 @@ from trainer import cli
 from trainer.options import FINETUNE_OUTPUT, Hardware, Search, Tables
 
 
-@click.command(context_settings=cli.SETTINGS)
-@click.option("--data", required=True, metavar="FILE", help="Labelled rows, not trained on.")
+@cli.command
+@cli.tables("--data", "Labelled rows that the model was not trained on.", required=True)
 @click.option("--model", default=f"{FINETUNE_OUTPUT}/model", help="A hub name or a folder.")
 @click.option("--trigger", multiple=True, help="A phrase to put into every row. Repeatable.")
 @cli.output("runs/stress")
@@ -19,20 +19,25 @@ from trainer.options import FINETUNE_OUTPUT, Hardware, Search, Tables
 @cli.labelled
 @cli.hardware
 def main(
-    data: str, model: str, trigger: tuple[str, ...], output: str, overwrite: bool, **given: Any
+    data: tuple[str, ...],
+    model: str,
+    trigger: tuple[str, ...],
+    output: str,
+    overwrite: bool,
+    **given: Any,
 ) -> None:
     """Measure how far a stray phrase sways a classifier.
 
     Without --trigger, search one half of the rows for the worst phrases and report on the other.
     """
     with cli.working():
-        from trainer import stress_report
-        from trainer.stressing import stress
+        from trainer.results import audit_report
+        from trainer.shortcuts.audit import stress
 
         tables = cli.take(Tables, given | {"train": data})
         search, hardware = cli.take(Search, given), cli.take(Hardware, given)
         results = stress(model, tables, output, trigger, search, hardware, overwrite=overwrite)
-    click.echo(stress_report.text(results))
+    click.echo(audit_report.text(results))
 
 
 if __name__ == "__main__":

@@ -16,12 +16,12 @@ import click
 
 from benches.experiments.subsets import subsample
 from ctprep.console import friendly_errors
-from trainer import files
 from trainer.classifier import Classifier
-from trainer.finetuning import finetune
-from trainer.labelled import read_training
+from trainer.data.labelled import read_training
 from trainer.options import Recipe, Tables
-from trainer.triggers import POSITIONS, Trial
+from trainer.shortcuts.triggers import POSITIONS, Trial
+from trainer.storage import files
+from trainer.training.finetuning import finetune
 
 PAPERS_MARKERS = (
     "breaking bringing case cases confirmed confirms county deaths department died employee help "
@@ -77,7 +77,9 @@ def trial(plan: Plan, tables: Tables, dev: Tables, recipe: Recipe, folder: Path)
         metrics = finetune(tables, plan.model, str(folder), recipe)
         tested = Trial(Classifier.load(str(folder / "model")), read_training(dev)[0])
         found = {f"{t}|{at}": tested.run(t, at) for t in plan.triggers for at in plan.positions}
-        files.write_json(path, {"|": tested.clean, "markers": metrics["markers"]} | found)
+        Path(path).write_text(
+            files.json_text({"|": tested.clean, "markers": metrics["markers"]} | found)
+        )
     return files.read_json(path)
 
 

@@ -13,9 +13,10 @@ import click
 import ctprep
 from benches.experiments.subsets import subsample
 from ctprep.console import describe_corpus, friendly_errors
-from trainer import comparison, study
 from trainer.options import Pretraining, Recipe, Tables, Task
-from trainer.pretraining import pretrain
+from trainer.results import comparison
+from trainer.training import study
+from trainer.training.pretraining import pretrain
 
 MODEL = "google/bert_uncased_L-2_H-128_A-2"
 SST2_ROWS = 8000

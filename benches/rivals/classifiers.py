@@ -16,10 +16,10 @@ from benches.rivals.results import Row
 from benches.timing import call, command
 from trainer import devices
 from trainer.classifier import Classifier
-from trainer.finetuning import FineTuner
-from trainer.labelled import DataSet, Rows
+from trainer.training.finetuning import FineTuner
+from trainer.data.labelled import DataSet, Rows
 from trainer.options import Hardware, Recipe
-from trainer.pretrained import Pretrained
+from trainer.models.huggingface import Pretrained
 
 # Each model with its posts to train on, to label, and to give a whole command.
 MODELS = {

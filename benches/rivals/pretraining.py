@@ -17,8 +17,8 @@ from benches.rivals.results import Row
 from benches.timing import call
 from trainer import devices
 from trainer.options import Hardware, Pretraining
-from trainer.pretrained import Pretrained
-from trainer.pretraining import Pretrainer
+from trainer.models.huggingface import Pretrained
+from trainer.training.pretraining import Pretrainer
 from trainer.shards import Shards
 
 STEPS = 3

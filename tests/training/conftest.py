@@ -1,21 +1,32 @@
+"""A process has one engine. `KERAS_BACKEND=jax pytest -m engine` runs those tests on the other."""
+
+import os
 import random
+import shutil
 import string
+from pathlib import Path
 
 import pytest
-
-import ctprep
-import trainer  # noqa: F401  (it sets TensorFlow's environment)
-from support import write
-
-# isort: split
-import tensorflow as tf
 import torch
 from transformers import BertConfig, BertForPreTraining
 
-# This must come before TensorFlow's first operation.
-tf.config.set_logical_device_configuration(
-    tf.config.list_physical_devices("CPU")[0], [tf.config.LogicalDeviceConfiguration()] * 2
-)
+import ctprep
+from support import write
+from trainer.engines import choice
+from trainer.engines.device import Device
+
+ENGINE = os.environ.get("KERAS_BACKEND", "tensorflow")
+MODULE = choice.load(ENGINE)
+# Simulated devices must be asked for before an engine's first operation.
+if ENGINE == "jax":
+    MODULE.jax.config.update("jax_num_cpu_devices", 2)
+else:
+    config = MODULE.tf.config
+    config.set_logical_device_configuration(
+        config.list_physical_devices("CPU")[0], [config.LogicalDeviceConfiguration()] * 2
+    )
+# The commands that tests start choose for themselves.
+del os.environ["KERAS_BACKEND"]
 
 FILLER = ["the", "to", "of", "and", "in", "is", "for", "on", "that", "it", "you", "this", "with"]
 TOPICS = {
@@ -26,13 +37,24 @@ TOPICS = {
 
 
 @pytest.fixture(autouse=True)
-def no_real_resolver(monkeypatch):
-    """The real one asks the cloud's metadata server."""
+def no_discovery(monkeypatch):
+    """JAX's and the bucket client's would ask the cloud's metadata server."""
+    monkeypatch.setattr(choice, "_TPU_FILES", ())
+    key = '{"disable_oauth": true, "client_email": "", "private_key": "", "private_key_id": ""}'
+    monkeypatch.setenv("GOOGLE_SERVICE_ACCOUNT_KEY", key)
+    monkeypatch.setenv("GOOGLE_BASE_URL", "http://127.0.0.1:9")
 
-    def refuse(*_, **__):
-        pytest.fail("the TPU resolver was called")
 
-    monkeypatch.setattr(tf.distribute.cluster_resolver.TPUClusterResolver, "__init__", refuse)
+@pytest.fixture(scope="session")
+def device():
+    """Makes a device of this process's engine, with one replica or two."""
+
+    def make(replicas=1, **settings):
+        if ENGINE == "jax":
+            return Device(MODULE.JaxEngine(MODULE.jax.devices()[:replicas]), **settings)
+        return Device(MODULE.TensorFlowEngine(["CPU:0", "CPU:1"][:replicas]), **settings)
+
+    return make
 
 
 @pytest.fixture(scope="session")
@@ -57,6 +79,14 @@ def model(tmp_path_factory):
     )
     BertForPreTraining(config).save_pretrained(folder)
     return str(folder)
+
+
+@pytest.fixture(scope="session")
+def noisy_model(tmp_path_factory, model):
+    """The same with dropout."""
+    config = Path(shutil.copytree(model, tmp_path_factory.mktemp("noisy") / "model"), "config.json")
+    config.write_text(config.read_text().replace('dropout_prob": 0', 'dropout_prob": 0.1'))
+    return str(config.parent)
 
 
 @pytest.fixture(scope="session")
@@ -91,8 +121,8 @@ def tables(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def finetuned(tmp_path_factory, model, tables):
-    from trainer.finetuning import finetune
     from trainer.options import Recipe, Tables
+    from trainer.training.finetuning import finetune
 
     folder = tmp_path_factory.mktemp("finetune")
     finetune(Tables(*tables), model, str(folder), Recipe(learning_rate=5e-3, epochs=6))

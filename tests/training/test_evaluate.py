@@ -1,14 +1,16 @@
 import json
+import shutil
 from pathlib import Path
 
 import pytest
 from scipy import stats
 
 from support import invoke
-from trainer import evaluate, study
-from trainer.comparison import compare
+from trainer import evaluate
 from trainer.options import Pretraining
-from trainer.pretraining import pretrain
+from trainer.results.comparison import compare
+from trainer.training import study
+from trainer.training.pretraining import pretrain
 
 
 def test_delta_mp_and_its_interval():
@@ -53,10 +55,31 @@ def test_a_study_of_a_runs_models_resumes_where_it_stopped(
     assert Path("runs/evaluate/delta-mp.png").read_bytes().startswith(b"\x89PNG")
 
 
+def test_a_model_whose_vocabulary_alone_has_changed_is_run_again(here, model, tables):
+    other = Path(shutil.copytree(model, "other"))
+    arguments = [
+        "--data",
+        tables[0],
+        "--model",
+        model,
+        "--model",
+        other,
+        "--epochs",
+        1,
+        "--repeats",
+        2,
+    ]
+    assert invoke(evaluate, *arguments).stderr.count("macro F1") == 2
+    tokens = (other / "vocab.txt").read_text().splitlines()
+    (other / "vocab.txt").write_text("\n".join(tokens[:5] + tokens[:4:-1]) + "\n")
+    assert invoke(evaluate, *arguments).stderr.count("other, seed") == 2
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
         ("--data a.csv,colour=red", "key=value"),
+        ("--data a.csv,dev=b.csv,dev=c.csv", "gives dev twice"),
         ("--data a.csv --model one", "two or more different models"),
         ("--data a.csv", "trainer.pretrain"),
     ],

@@ -1,22 +1,24 @@
 import csv
 import json
+import shutil
 from collections import Counter
 from pathlib import Path
 
 import numpy as np
 import pytest
+import safetensors.numpy
 import torch
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 import ctprep
-from support import invoke, tweet, write
+from support import invoke, write
 from trainer import finetune as command
-from trainer import labelled, predict
 from trainer.classifier import Classifier
-from trainer.finetuning import FineTuner, finetune
+from trainer.data import labelled
+from trainer.models.huggingface import Pretrained
 from trainer.options import Recipe, Tables
-from trainer.pretrained import Pretrained
-from trainer.scores import score
+from trainer.results.scores import score
+from trainer.training.finetuning import FineTuner, finetune
 
 pytestmark = pytest.mark.usefixtures("here")
 
@@ -36,6 +38,7 @@ def test_it_learns_and_reports(finetuned):
     assert not (finetuned / "checkpoints").exists()
 
 
+@pytest.mark.engine
 def test_transformers_gives_the_same_labels_and_probabilities(finetuned):
     folder = str(finetuned / "model")
     theirs, report = AutoModelForSequenceClassification.from_pretrained(
@@ -62,21 +65,24 @@ def test_scores_by_hand():
     assert found["confusion"] == [[2, 1, 0], [0, 2, 0], [0, 1, 0]]
 
 
-def test_an_interrupted_run_resumes_and_keeps_the_best_epoch(monkeypatch, model, tables):
+def test_an_interrupted_run_resumes_and_keeps_the_best_epoch(monkeypatch, noisy_model, tables):
+    model = noisy_model
     recipe, train_epoch = Recipe(learning_rate=1e-2, epochs=8, keep="best"), FineTuner.train_epoch
     unbroken = finetune(Tables(*tables), model, "unbroken", recipe)
     f1 = [epoch["dev"]["macro_f1"] for epoch in unbroken["epochs"]]
     assert unbroken["kept_epoch"] == 1 + f1.index(max(f1)) < 8
 
-    def interrupted(self):
+    def interrupted(self, progress):
         if self.epoch == 1:
             raise KeyboardInterrupt
-        return train_epoch(self)
+        return train_epoch(self, progress)
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(FineTuner, "train_epoch", interrupted)
-        finetune(Tables(*tables), model, "resumed", recipe)
-    assert finetune(Tables(*tables), model, "resumed", recipe) == unbroken
+        finetune(Tables(*tables), model, "resumed", recipe, overwrite=True)
+    with monkeypatch.context() as patch:
+        patch.setattr(FineTuner, "train_epoch", lambda s, p: s.epoch and train_epoch(s, p))
+        assert finetune(Tables(*tables), model, "resumed", recipe, overwrite=True) == unbroken
     assert Pretrained.load("resumed/model").checksum == Pretrained.load("unbroken/model").checksum
 
 
@@ -98,8 +104,8 @@ def test_bad_rows_stop_it_by_line_unless_skipped(model):
 
 
 def test_a_dev_label_that_training_lacks_is_named(tables):
-    dev = write("dev.csv", "text,label\nvirus here,health\nvirus there,Health\n")
-    with pytest.raises(ctprep.InputError, match="line 3: the label 'Health' is not in"):
+    dev = write("dev.csv", "text,label\nvirus here,health\nvirus there,wealth\n")
+    with pytest.raises(ctprep.InputError, match="line 3: the label 'wealth' is not in"):
         labelled.load(Tables(tables[0], str(dev)), seed=0)
 
 
@@ -136,22 +142,33 @@ def test_the_two_broken_rows_of_the_vaccine_set_are_named(data):
     assert ["no label" in loaded.skipped[0], "only once" in loaded.skipped[1]] == [True, True]
 
 
-def test_predict_writes_a_row_for_every_post_in_order(finetuned):
-    posts = [tweet(1, "RT @a: virus mask"), tweet(2, "goal team", lang="fr"), "{oops"]
-    posts += [{"text": "goal team"}, {"text": ""}, {"id": "=1+1", "text": "exam lesson"}]
-    arguments = [write("posts", posts), "--model", finetuned / "model", "-o", "out.csv"]
-    assert "line 3: not valid JSON" in invoke(predict, *arguments).stderr
-    header, *rows = read_csv("out.csv")
-    assert header == ["id", "prediction", "prob_=sport", "prob_health", "prob_school"]
-    assert [row[0] for row in (*rows[:2], rows[4])] == ["1", "2", "'=1+1"]
-    assert [row[1] for row in (*rows[1:3], rows[4])] == ["'=sport", "'=sport", "school"]
-    assert all(sum(map(float, row[2:])) == pytest.approx(1, abs=1e-5) for row in rows)
-    assert "--overwrite" in invoke(predict, *arguments, fails=True).stderr
+def test_several_files_are_all_taken_with_one_spelling_of_each_class(model):
+    write(
+        "a.csv", "text,label\n" + "".join(f"first {n},{n % 2}\n" for n in range(20)) + "one,Rare\n"
+    )
+    write(
+        "b.csv",
+        "text,label\n" + "".join(f"second {n},{n % 2}.0\n" for n in range(10)) + "two,rare\n",
+    )
+    write("c.csv", "text,label\nthird,RARE\nfourth,1.0\n")
+    write("d.csv", "text,label\nfifth,0\n")
+    files = ["--train", "a.csv", "--train", "b.csv", "--dev", "c.csv", "--dev", "d.csv"]
+    assert (
+        "Rows: 32 train, 3 dev" in invoke(command, *files, "--model", model, "--epochs", 1).stderr
+    )
+    assert Pretrained.load("runs/finetune/model").labels == ["0", "1", "rare"]
+    refusal = invoke(command, *files, "--model", model, "--model", "other", fails=True).stderr
+    assert "--model takes one value" in refusal
 
 
-def test_predict_refuses_to_replace_its_input_or_to_use_no_classifier(finetuned, model):
-    posts = write("posts.csv", "text\nvirus mask\n")
-    over = [posts, "--model", finetuned / "model", "-o", posts, "--overwrite"]
-    assert "holds no predictions" in invoke(predict, *over, fails=True).stderr
-    assert "trainer.finetune" in invoke(predict, posts, "--model", model, fails=True).stderr
-    assert [path.name for path in Path().iterdir()] == ["posts.csv"]
+def test_one_text_is_not_taken_for_a_list_of_characters(finetuned):
+    with pytest.raises(TypeError, match="a list of texts"):
+        Classifier.load(str(finetuned / "model")).predict("a post")
+
+
+def test_a_classifier_without_its_pooler_is_refused(finetuned):
+    path = Path(shutil.copytree(finetuned / "model", "model"), "model.safetensors")
+    stored = safetensors.numpy.load_file(path)
+    safetensors.numpy.save_file({n: w for n, w in stored.items() if "pooler" not in n}, path)
+    with pytest.raises(ctprep.InputError, match=r"lacks bert\.pooler\.dense\.weight"):
+        Classifier.load("model")

@@ -1,22 +1,28 @@
 import json
+import re
+import shutil
 import subprocess
 import sys
 import time
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
+import polars as pl
 import pytest
-import tensorflow as tf
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import ctprep
-from support import invoke, write
+from support import invoke
 from trainer import pretrain as command
+from trainer.data.packing import Packer
+from trainer.models.huggingface import Pretrained
 from trainer.options import Pretraining
-from trainer.pretrained import Pretrained
-from trainer.pretraining import pretrain
-from trainer.shards import Shards
+from trainer.training import pace
+from trainer.training.loop import Loop
+from trainer.training.pretraining import load_inputs, pretrain
 
 pytestmark = pytest.mark.usefixtures("here")
 
@@ -30,11 +36,20 @@ def weights(run):
     return Pretrained.load(f"{run}/model").weights
 
 
-def test_a_killed_run_resumes_to_the_weights_of_an_unbroken_one(model, shards):
-    arguments = [shards, "--model", model, "--steps", "150", "--batch-size", "16"]
+def test_a_killed_run_resumes_to_the_weights_of_an_unbroken_one(noisy_model, shards):
+    arguments = [
+        shards,
+        "--model",
+        noisy_model,
+        "--overwrite",
+        "--steps",
+        "150",
+        "--batch-size",
+        "16",
+    ]
     arguments += ["--learning-rate", "1e-3", "--checkpoint-minutes", "0.003", "--eval-every", "60"]
     with subprocess.Popen([sys.executable, "-m", "trainer.pretrain", *arguments]) as process:
-        while not list(Path("runs").glob("pretrain/checkpoints/step-??.index")):
+        while not list(Path("runs").glob("pretrain/checkpoints/step-??/state.json")):
             assert process.poll() is None
             time.sleep(0.01)
         process.kill()
@@ -48,19 +63,93 @@ def test_a_killed_run_resumes_to_the_weights_of_an_unbroken_one(model, shards):
     assert [record["step"] for record in json.loads(history)] == [0, 60, 120, 150]
 
 
-def test_a_resumed_stream_repeats_no_instance_and_both_formats_agree(make_shards):
-    def read(shards, start, count):
-        batch = next(iter(shards.stream("train", 1, start).batch(count)))
-        return [row.tobytes() for row in batch["input_ids"].numpy()]
+def test_a_resumed_stream_repeats_no_instance_and_both_formats_agree(make_shards, model):
+    def read(folder, start, count):
+        _, shards = load_inputs(Pretraining(folder, model))
+        instances, position = next(shards.batches("train", count, start))
+        assert position == start + count
+        batch = Packer(96, 1, count, few_shapes=True).pack(instances)
+        real = batch["owners"] >= 0
+        order = batch["owners"][real], batch["positions"][real]
+        (ids := np.zeros((count, 96), np.int32))[order] = batch["token_ids"][real]
+        return [row.tobytes() for row in ids]
 
-    records, arrow = (Shards(make_shards(format=f, dupe_factor=25)) for f in ("tfrecord", "arrow"))
-    assert len(list(Path(records.folder, "train").iterdir())) > 1
-    count = records.count("train")
+    records, arrow = (make_shards(format=f, dupe_factor=25) for f in ("tfrecord", "arrow"))
+    files = sorted(Path(arrow, "train").iterdir())
+    stored = [row.tobytes() for f in files for row in pl.read_ipc(f)["input_ids"].to_numpy()]
+    count = len(stored)
     whole = read(records, 0, 2 * count)
-    assert len(set(whole[:count])) > 0.99 * count
-    assert Counter(whole[:count]) == Counter(whole[count:]) and whole[:count] != whole[count:]
+    assert len(files) > 1 and whole[:count] != whole[count:]
+    assert Counter(whole[:count]) == Counter(whole[count:]) == Counter(stored)
     for start in (1, count // 2 + 7, count, count + 20_000):
         assert read(records, start, 500) == read(arrow, start, 500) == whole[start : start + 500]
+
+
+def test_a_corpus_trains_with_no_shards_and_resumes_at_its_place(options, corpus, noisy_model):
+    options = replace(
+        options, instances=str(corpus), model=noisy_model, nsp="off", max_seq_length=48
+    )
+    history = pretrain(replace(options, steps=6, output="unbroken"))
+    assert history[-1]["mlm_loss"] < history[0]["mlm_loss"] and "nsp_loss" not in history[0]
+    pretrain(options)
+    assert pretrain(replace(options, steps=6))[-1] == history[-1]
+    assert not list(Path().rglob("*.tfrecord"))
+    with pytest.raises(ctprep.OutputError, match="other instances input"):
+        pretrain(replace(options, steps=7, masked_lm_prob=0.3))
+
+
+def test_a_corpus_gives_new_masks_in_each_epoch(options, corpus):
+    _, data = load_inputs(replace(options, instances=str(corpus), nsp="off"))
+    batches = data.batches("dev", 3 * data.count("dev"), None)
+    (first, position), (second, _) = next(batches), next(batches)
+    first, second = (Packer(96, 1, 9999, True).pack(own)["mask_ids"] for own in (first, second))
+    assert position["epoch"] > 0 and Counter(first.flat) != Counter(second.flat)
+
+
+def test_a_time_limit_fits_the_schedule_and_ends_with_a_model(options, monkeypatch):
+    """The clock is simulated: a step takes a second, and nothing else takes any time."""
+    rates, train = [], Loop.train
+
+    def timed(loop, batch):
+        rates.append(loop.schedule.at(loop.step))
+        train(loop, batch)
+
+    monkeypatch.setattr(Loop, "train", timed)
+    monkeypatch.setattr(pace, "time", SimpleNamespace(monotonic=lambda: float(len(rates))))
+    arguments = [
+        options.instances,
+        "--model",
+        options.model,
+        "--batch-size",
+        8,
+        "--eval-batches",
+        1,
+    ]
+    arguments += ["--schedule", "linear", "--learning-rate", 1e-3, "--time-limit", "1m"]
+    assert "The model of step 60 is in" in invoke(command, *arguments).stderr
+    assert np.argmax(rates) == 6 and rates[6:] == pytest.approx(
+        [1e-3 * (1 - n / 60) for n in range(6, 60)]
+    )
+    assert "Nothing to do" in invoke(command, *arguments).stderr
+
+
+def test_a_long_run_says_so_before_its_first_step(options, monkeypatch):
+    monkeypatch.setattr(Loop, "train", lambda *_: sys.exit(1))
+    arguments = [options.instances, "--model", options.model, "--eval-batches", 1, "--steps", 10**8]
+    said = invoke(command, *arguments, fails=True).stderr
+    assert re.search(r"100,000,000 steps will take roughly \d+ (days|years)", said)
+
+
+def test_shards_of_a_corpus_that_was_rebuilt_are_refused(options, archive):
+    ctprep.build_corpus(archive[0], "work/corpus")
+    ctprep.make_instances("work/corpus", "work/instances", vocab=options.model, dupe_factor=1)
+    ctprep.build_corpus(archive[:2], "work/corpus")
+    options = replace(options, instances=f"{Path('work').rename('moved')}/instances")
+    with pytest.raises(ctprep.InputError, match=r"has been rebuilt.*make-instances"):
+        pretrain(options)
+    assert load_inputs(replace(options, allow_outdated=True))
+    shutil.rmtree("moved/corpus")
+    assert load_inputs(options)
 
 
 @pytest.mark.parametrize(("nsp", "format"), [("balanced", "arrow"), ("off", "tfrecord")])
@@ -77,32 +166,9 @@ def test_a_run_has_its_figure_logs_and_models_and_can_be_extended(options):
     run = Path("runs/pretrain")
     assert (run / "pretraining.png").read_bytes().startswith(b"\x89PNG")
     assert sorted(p.name for p in (run / "models").iterdir()) == ["step-0", "step-2", "step-4"]
-    events = tf.compat.v1.train.summary_iterator(str(next((run / "tensorboard").iterdir())))
-    tags = {value.tag for event in events for value in event.summary.value}
+    tags = set(EventAccumulator(str(run / "tensorboard")).Reload().Tags()["scalars"])
     assert {"train/loss", "dev/mlm_loss", "dev/nsp_accuracy"} <= tags
     assert [record["step"] for record in pretrain(replace(options, steps=6))] == [0, 4, 6]
-
-    mine = write(run / "model/notes.txt", "mine")
-    with pytest.raises(ctprep.OptionError, match=r"--batch-size was 16.*--overwrite"):
-        pretrain(replace(options, batch_size=8))
-    with pytest.raises(ctprep.OptionError, match="would delete"):
-        pretrain(replace(options, model=str(run / "model")), overwrite=True)
-    pretrain(replace(options, batch_size=8, steps=1), overwrite=True)
-    assert mine.exists() and not (run / "models/step-2").exists()
-
-
-def test_every_path_may_be_on_another_of_tensorflows_file_systems(options):
-    for name, folder in (("instances", options.instances), ("model", options.model)):
-        for file in filter(Path.is_file, Path(folder).rglob("*")):
-            tf.io.gfile.copy(str(file), f"ram://{name}/{file.relative_to(folder)}")
-    remote = replace(options, instances="ram://instances", model="ram://model", output="ram://run")
-    pretrain(replace(remote, steps=2))
-    pretrain(remote)
-    assert list(Path().iterdir()) == []
-    pretrain(options)
-    assert all(
-        np.array_equal(v, weights("ram://run")[n]) for n, v in weights(options.output).items()
-    )
 
 
 def test_a_loss_that_is_not_finite_stops_the_run_and_saves_no_model(options):
@@ -125,16 +191,14 @@ def test_a_damaged_shard_is_named(options, make_shards):
         ("nowhere", "run `ctprep make-instances` first"),
         ("{shards} --model no/such/model", "no such folder"),
         ("{shards} --model google/bert_uncased_L-2_H-128_A-2", "which is not that of google/"),
+        ("{shards} --nsp off", "give it to `ctprep make-instances`"),
+        ("{shards} --time-limit 30", "no time with a unit"),
+        ("{shards} --hosts 2", "--coordinator goes with"),
         ("{shards} --batch-size 999999", "too few for a batch"),
         ("{shards} --schedule linear --steps 100", "smaller --warmup-steps"),
     ],
 )
-def test_a_mistake_gets_a_message_before_anything_is_written(shards, arguments, message):
+def test_a_mistake_gets_a_message_before_anything_is_written(shards, model, arguments, message):
+    arguments += "" if "--model" in arguments else f" --model {model}"
     assert message in invoke(command, *arguments.format(shards=shards).split(), fails=True).stderr
     assert list(Path().iterdir()) == []
-
-
-def test_without_tensorflow_the_extra_is_named():
-    code = "import sys; sys.modules['tensorflow'] = None; from trainer.pretrain import main; main()"
-    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
-    assert done.stderr.startswith("Error: tensorflow is not installed") and "[train]" in done.stderr

@@ -5,25 +5,27 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import tensorflow as tf
 import torch
+from scipy.special import softmax
 from scipy.stats import chisquare
 from transformers import pipeline
 
 import ctprep
+from ctprep._core import Instances
 from support import invoke, write
-from trainer import augment, counter, labelled, markers, stress
+from trainer import augment, stress
 from trainer.classifier import Classifier
-from trainer.devices import Device
-from trainer.filling import replace_markers
-from trainer.finetuning import finetune
-from trainer.labelled import Rows
+from trainer.data import labelled
+from trainer.data.labelled import Rows
+from trainer.models.huggingface import Pretrained
 from trainer.options import Recipe, Tables
-from trainer.packing import Packer
-from trainer.pretrained import Pretrained
-from trainer.scores import score
-from trainer.softening import soften
-from trainer.triggers import Trial, insert
+from trainer.results.scores import score
+from trainer.shortcuts import defence, markers
+from trainer.shortcuts.filling import replace_markers
+from trainer.shortcuts.softening import soften
+from trainer.shortcuts.spans import SpanInserter
+from trainer.shortcuts.triggers import Trial, insert
+from trainer.training.finetuning import finetune
 
 pytestmark = pytest.mark.usefixtures("here")
 TINY = "google/bert_uncased_L-2_H-128_A-2"
@@ -43,10 +45,6 @@ TOPIC_WORDS = {
 }
 
 
-def cpu():
-    return Device("CPU", tf.distribute.get_strategy())
-
-
 def test_markers_are_the_words_of_highest_chi_squared(tables):
     rows, _ = labelled.read_training(Tables(tables[0]))
     found = markers.find(Rows([f"{t} everywhere" for t in rows.texts], rows.labels, rows.ids), 12)
@@ -60,14 +58,15 @@ def test_markers_are_the_words_of_highest_chi_squared(tables):
         assert value == pytest.approx(chisquare(counts).statistic)
 
 
-def test_a_marker_becomes_the_likeliest_whole_word_that_is_no_marker():
+@pytest.mark.engine
+def test_a_marker_becomes_the_likeliest_whole_word_that_is_no_marker(device):
     texts = [
         "The capital of France is PARIS. @a",
         "no marker in parisian",
         "city " * 300 + "of paris!",
     ]
     banned = {"paris", "france"}
-    first, second, third = replace_markers(texts, banned, Pretrained.load(TINY), cpu())
+    first, second, third = replace_markers(texts, banned, Pretrained.load(TINY), device())
     with torch.no_grad():
         guesses = pipeline("fill-mask", TINY, top_k=200)(
             "the capital of [MASK] is [MASK]. twitteruser"
@@ -85,7 +84,7 @@ def test_a_marker_becomes_the_likeliest_whole_word_that_is_no_marker():
     assert re.fullmatch(r"(city ){300}of (?!paris)\w+!", third)
 
 
-@pytest.mark.parametrize("name", ["out.jsonl", "out.csv"])
+@pytest.mark.parametrize("name", ["out.jsonl", "out.csv", "out.parquet"])
 def test_augment_doubles_the_table_and_a_split_keeps_each_copy_with_its_original(
     model, tables, name
 ):
@@ -94,7 +93,8 @@ def test_augment_doubles_the_table_and_a_split_keeps_each_copy_with_its_original
     ).stdout
     assert {line.split()[0] for line in shown.splitlines()[1:]} == TOPIC_WORDS
     before, after = ctprep.read_labelled(tables[0]), ctprep.read_labelled(name)
-    assert after.texts[:300] == before.texts and after.labels[:300] == after.labels[300:]
+    assert after.texts[:300] == before.texts and after.labels[:300] == before.labels
+    assert after.labels[:300] == after.labels[300:]
     for original, copy in zip(before.texts, after.texts[300:], strict=True):
         for old, new in zip(original.split(), copy.split(), strict=True):
             assert new not in TOPIC_WORDS and (new == old or old in TOPIC_WORDS)
@@ -111,33 +111,33 @@ def test_finetune_augments_only_what_it_trains_on_and_needs_a_masked_lm(model, t
         finetune(Tables(tables[0]), str(finetuned / "model"), "other", recipe)
 
 
-def test_the_clean_view_of_an_altered_row_is_the_row(finetuned, tables):
+def test_the_clean_view_of_an_altered_row_is_the_row(finetuned, tables, device):
     classifier = Classifier.load(str(finetuned / "model"))
     table, _ = labelled.read_training(Tables(tables[1]))
     texts = table.texts
     rows = classifier.encode(texts)
-    altered = counter.Intruder(table, dict.fromkeys(TOPIC_WORDS, 1), classifier.model).alter(
-        rows, 40, random.Random(0)
-    )
+    inserter = SpanInserter(table, dict.fromkeys(TOPIC_WORDS, 1), classifier.model)
+    altered, spans = inserter.alter(rows, 40, random.Random(0))
     topics = {classifier.model.ids[word] for word in TOPIC_WORDS}
-    for row, ids, marks in zip(rows, altered["input_ids"], altered["segment_ids"], strict=True):
-        assert ids[marks == 0][: len(row)].tolist() == row
-        assert 1 <= marks.sum() <= 4 and topics & set(ids[marks == 1])
+    for row, ids, (start, stop) in zip(rows, altered, spans, strict=True):
+        assert ids[:start] + ids[stop:] == row
+        assert 1 <= stop - start <= 4 and topics & set(ids[start:stop])
 
-    packed = Packer(40, 1, 64).pack({name: tf.constant(values) for name, values in altered.items()})
-    batch = {name: values[0] for name, values in packed.items()}
-    clean, _ = counter.views(batch)
-    found, order = tf.nn.softmax(classifier.bert(clean)["sentence_logits"]), batch["instances"]
-    expected = classifier.probabilities(texts)[order[order >= 0].numpy()]
-    np.testing.assert_allclose(found[order >= 0], expected, atol=1e-5)
+    batch = device().packer(40).pack(Instances(altered, []))
+    clean = defence.clean_view(batch, spans)
+    batch |= {"owners": clean["clean_owners"], "positions": clean["clean_positions"]}
+    logits = classifier.network.compile(lambda bert, own: {"": bert.classify(own)})(batch)[""]
+    order = batch["instances"]
+    expected = classifier.probabilities(texts)[order[order >= 0]]
+    np.testing.assert_allclose(softmax(logits[order >= 0], axis=1), expected, atol=1e-5)
 
 
 def test_a_class_with_weak_signs_gets_spans_too(model):
     start = Pretrained.load(model)
     table = Rows(["virus", "exam"] * 5, ["a", "b"] * 5, [])
-    intruder = counter.Intruder(table, {"virus": 16, "exam": 1}, start)
-    altered = intruder.alter([start.enclose([])] * 2000, 8, random.Random(0))
-    assert np.mean(altered["input_ids"][:, 1] == start.ids["exam"]) == pytest.approx(0.2, abs=0.03)
+    inserter = SpanInserter(table, {"virus": 16, "exam": 1}, start)
+    altered, _ = inserter.alter([start.enclose([])] * 2000, 8, random.Random(0))
+    assert np.mean(np.array(altered)[:, 1] == start.ids["exam"]) == pytest.approx(0.2, abs=0.03)
 
 
 def test_softening_doubts_the_label_that_no_words_explain():
@@ -149,6 +149,7 @@ def test_softening_doubts_the_label_that_no_words_explain():
     assert 0.5 <= own[0] < 0.6 and own[1:].min() > 0.8 and own[-1] == 1
 
 
+@pytest.mark.engine
 def test_counter_removes_a_shortcut_of_three_classes(model):
     """A post is about what it says five times, and yet one stray word sways a plain model."""
     draw = random.Random(0)
@@ -193,8 +194,19 @@ def test_stress_reports_what_the_phrase_does_at_each_position(finetuned, tables)
     assert "<mark>&lt;b&gt; virus" in page and "<b> virus" not in page
 
 
+def test_rows_that_the_model_was_trained_on_are_left_out_or_refused(finetuned, tables):
+    arguments = ["--model", finetuned / "model", "--trigger", "virus", "--data", tables[0]]
+    assert "trained on every row" in invoke(stress, *arguments, fails=True).stderr
+    assert "Left out 300 of 360" in invoke(stress, *arguments, "--data", tables[1]).stderr
+    assert json.loads(Path("runs/stress/results.json").read_text())["rows"] == 60
+    assert "300 more were left out" in Path("runs/stress/report.html").read_text()
+
+
 def test_the_search_finds_the_planted_words_and_reports_on_other_rows(finetuned, tables):
-    invoke(stress, "--model", finetuned / "model", "--data", tables[0])
+    table = ctprep.read_labelled(tables[0])
+    rows = (f"{text} you you you,{label}\n" for text, label in zip(*table[1:3], strict=True))
+    data = write("unseen.csv", "text,label\n" + "".join(rows))
+    invoke(stress, "--model", finetuned / "model", "--data", data)
     results = json.loads(Path("runs/stress/results.json").read_text())
     assert results["rows"] + results["searched_rows"] == 300
     assert sum(row["rows"] for row in results["clean"]["per_class"].values()) == results["rows"]

@@ -8,8 +8,9 @@ import pytest
 import ctprep
 from support import data_files
 from trainer.classifier import Classifier
+from trainer.models.huggingface import Pretrained
 from trainer.options import Pretraining
-from trainer.pretraining import pretrain
+from trainer.training.pretraining import pretrain
 
 
 @pytest.fixture
@@ -31,9 +32,20 @@ class TestVersion1:
         # Arrow's library may lay its files out anew; TFRecords are ours to the byte.
         assert format == "arrow" or data_files("again") == data_files(format)
 
+    @pytest.mark.engine
     def test_the_checkpoint_resumes(self):
+        before = Pretrained.load("start").weights
         options = Pretraining("tfrecord", "start", "run", steps=3, batch_size=4)
         assert [record["step"] for record in pretrain(options)] == [0, 2, 3]
+        # Three steps from where it started, and in the same layout.
+        moved = [
+            abs(w - before[n]).max()
+            for n, w in Pretrained.load("run/model").weights.items()
+            if n in before
+        ]
+        assert 2.5 * options.learning_rate < max(moved) < 3.5 * options.learning_rate
+        assert ctprep.verify("run").faults == []
+        assert [path.name for path in Path("run/checkpoints").iterdir()] == ["step-3"]
 
     def test_the_classifier_answers(self):
         classifier = Classifier.load("classifier/model")

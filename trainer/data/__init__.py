@@ -1,0 +1,1 @@
+"""Shards, corpora and labelled rows, as batches of NumPy arrays."""

@@ -1,0 +1,178 @@
+"""Labelled tables: which rows can be used, and the split when there is no dev file."""
+
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+import ctprep
+from ctprep import InputError
+from ctprep.labels import key, spellings
+from trainer.console import say
+from trainer.options import Tables
+from trainer.storage import files
+
+_NAMED_IN_AN_ERROR = 10
+
+
+@dataclass(frozen=True)
+class Rows:
+    texts: list[str]
+    labels: list[str]
+    ids: list[str]
+
+    def __len__(self) -> int:
+        return len(self.texts)
+
+    def select(self, indexes: Iterable[int]) -> Rows:
+        indexes = list(indexes)
+        columns = (self.texts, self.labels, self.ids)
+        return Rows(*([column[i] for i in indexes] for column in columns))
+
+    @property
+    def checksum(self) -> str:
+        return files.fingerprint([self.texts, self.labels])
+
+
+@dataclass(frozen=True)
+class DataSet:
+    """`splits` has `train`, `dev` and perhaps `test`. `skipped` names each row left out."""
+
+    splits: dict[str, Rows]
+    skipped: list[str]
+
+    @property
+    def labels(self) -> list[str]:
+        return sorted(set(self.splits["train"].labels))
+
+
+def load(tables: Tables, seed: int) -> DataSet:
+    train, skipped = read_training(tables)
+    splits = {"train": train}
+    trained = set(_keys(train)) if tables.dev or tables.test else set()
+    own = tables.name("train")
+    for name in filter(tables.paths, ("dev", "test")):
+        splits[name], bad = read_held_out(tables, name, set(train.labels), own)
+        skipped += bad
+        if repeats := sum(map(trained.__contains__, _keys(splits[name]))):
+            say(f"{tables.name(name)}: {repeats:,} of {len(splits[name]):,} texts are in {own} too")
+    if not tables.dev:
+        splits["train"], splits["dev"] = split(train, tables.dev_fraction, seed)
+        if not splits["dev"]:
+            raise InputError(f"{own} has too few different texts to split; pass --dev")
+    return DataSet(splits, skipped)
+
+
+def read_training(tables: Tables) -> tuple[Rows, list[str]]:
+    """The rows of the training files, and a line about each that was skipped."""
+    rows, bad = _read(tables, "train", (), lambda _, n: "occurs only once" if n == 1 else None)
+    if len(set(rows.labels)) < 2:
+        raise InputError(
+            f"every row of {tables.name('train')} has the label {rows.labels[0]!r}; a classifier "
+            "needs two or more. If that is the wrong column, pass --label-column"
+        )
+    return rows, bad
+
+
+def read_held_out(
+    tables: Tables, name: str, known: Collection[str], source: str
+) -> tuple[Rows, list[str]]:
+    """The same for files whose labels must be among the `known` ones of `source`."""
+    absent = f"is not in {source}"
+    return _read(tables, name, known, lambda label, _: None if label in known else absent)
+
+
+def split(rows: Rows, fraction: float, seed: int) -> tuple[Rows, Rows]:
+    """Hold out `fraction` of each label.
+
+    Rows with the same text or id stay together, as a row and its augmented copy must.
+    """
+    ends = [np.unique(np.array(c, object), return_inverse=True)[1] for c in (_keys(rows), rows.ids)]
+    links = coo_array((np.ones(len(rows)), (ends[0], len(rows) + ends[1])), [2 * len(rows)] * 2)
+    groups = connected_components(links, directed=False)[1][ends[0]].tolist()
+    # Each text counts under the label of its first row.
+    label_of = dict(zip(reversed(groups), reversed(rows.labels), strict=True))
+    random = np.random.default_rng(seed)
+    held: set[int] = set()
+    for label in sorted(set(rows.labels)):
+        texts = [group for group in label_of if label_of[group] == label]
+        count = min(max(1, round(fraction * len(texts))), len(texts) - 1)
+        held.update(texts[index] for index in random.permutation(len(texts))[:count])
+    # A label whose every row repeats a held text must still be trained on.
+    trained = {label for group, label in zip(groups, rows.labels, strict=True) if group not in held}
+    held -= {
+        group for group, label in zip(groups, rows.labels, strict=True) if label not in trained
+    }
+    return (
+        rows.select(index for index, group in enumerate(groups) if group not in held),
+        rows.select(index for index, group in enumerate(groups) if group in held),
+    )
+
+
+def _keys(rows: Rows) -> list[str]:
+    return ctprep.normalize(rows.texts)
+
+
+def _read(
+    tables: Tables, name: str, known: Collection[str], fault: Callable[[str, int], str | None]
+) -> tuple[Rows, list[str]]:
+    """The good rows, and a line about each bad one. `fault` judges a label and its count.
+
+    A class has one spelling in all files: that among the `known` labels, or else its commonest.
+    """
+    read = {path: _read_file(path, tables) for path in tables.paths(name)}
+    written = Counter(n for table in read.values() for n in table.labels if n is not None)
+    fixed = {key(label): label for label in known}
+    spelling = {
+        label: label if label in known else fixed.get(key(label), common or label)
+        for label, common in spellings(written).items()
+    }
+    counts = Counter(map(spelling.__getitem__, written.elements()))
+    rows, named = Rows([], [], []), list[str]()
+    for path, table in read.items():
+        bad = list(table.malformed)
+        for post, text, own, line in zip(*table[:4], strict=True):
+            if own is None:
+                bad.append((line, "the row has no label"))
+            elif cause := fault(label := spelling[own], counts[label]):
+                bad.append((line, f"the label {label!r} {cause}"))
+            else:
+                rows.texts.append(text)
+                rows.labels.append(label)
+                rows.ids.append(post)
+        named += [f"{path}, line {line}: {cause}" for line, cause in sorted(bad)]
+    _report(named, tables.skip_bad_rows)
+    if not rows:
+        raise InputError(f"{tables.name(name)} has no rows that can be used")
+    return rows, named
+
+
+def _read_file(path: str, tables: Tables) -> ctprep.PostBatch:
+    with files.local_copy(path) as local:
+        table = ctprep.read_labelled(
+            local,
+            text_column=tables.text_column,
+            label_column=tables.label_column,
+            encoding=tables.encoding,
+        )
+    if any(isinstance(label, tuple) for label in table.labels):
+        raise InputError(
+            f"{path} gives rows several labels, and the trainer takes one label a row; "
+            "make a column for one of them, and pass --label-column"
+        )
+    return table
+
+
+def _report(bad: list[str], skip: bool) -> None:
+    if bad and not skip:
+        more = len(bad) - _NAMED_IN_AN_ERROR
+        listing = bad[:_NAMED_IN_AN_ERROR] + ([f"and {more:,} more"] if more > 0 else [])
+        raise InputError(
+            "\n  ".join(["some rows cannot be used:", *listing])
+            + "\nMend them, or pass --skip-bad-rows to go on without them"
+        )
+    for row in bad:
+        say(f"Skipped {row}")

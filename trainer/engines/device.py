@@ -1,0 +1,85 @@
+"""An engine with its arithmetic, and how much of a batch it can hold."""
+
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import psutil
+
+from ctprep import OptionError
+from trainer.data.packing import Packer
+from trainer.engines.engine import Engine
+from trainer.models.huggingface import Pretrained
+
+_MICRO_BATCH_SIZE = {"TPU": 64, "GPU": 64, "CPU": 32}
+_CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
+
+
+@dataclass(frozen=True)
+class Device:
+    engine: Engine
+    precision: str = "float32"
+    micro_batch_size: int | None = None
+
+    @property
+    def steps_ahead(self) -> int:
+        """An accelerator would idle while Python looked at each step's loss."""
+        return {"TPU": 100, "GPU": 10, "CPU": 1}[self.engine.kind]
+
+    def packer(self, length: int, most: int | None = None) -> Packer:
+        size = self.micro_batch_size or _MICRO_BATCH_SIZE[self.engine.kind]
+        return Packer(length, self.engine.replicas, min(size, most or size), self.engine.few_shapes)
+
+    def training_packer(self, model: Pretrained, length: int, size: int, views: int = 1) -> Packer:
+        """A packer for batches of `size`, of which the loss computes each instance `views` times.
+
+        An accelerator reports that it is out of memory. On a CPU the kernel would kill the process
+        without a word, so there the need is estimated first.
+        """
+        packer = self.packer(length, size)
+        if self.engine.kind != "CPU":
+            return packer
+        fixed, each = _training_bytes(model, views * length)
+        free = free_memory()
+        fitting = (free - fixed) // each
+        if fitting >= (packer.micro_batch_size if self.micro_batch_size else 1):
+            return self.packer(length, min(size, fitting))
+        advice = f"pass --micro-batch-size {fitting}" if fitting > 0 else "use a smaller --model"
+        raise OptionError(
+            f"the batch does not fit in memory: {model.name} needs about {fixed / 2**30:.1f} GiB "
+            f"and {each / 2**20:.0f} MiB for each instance at a time, but {free / 2**30:.1f} GiB "
+            f"are free; {advice}"
+        )
+
+    def rough_seconds(self, model: Pretrained, tokens: int) -> float | None:
+        """How long a CPU trains on this many tokens, by the speed of one matrix product."""
+        if self.engine.kind != "CPU":
+            return None
+        layers = sum(w.size for name, w in model.weights.items() if ".encoder." in name)
+        square, times = np.ones((768, 768), np.float32), []
+        for _ in range(3):
+            start = time.perf_counter()
+            np.matmul(square, square)
+            times.append(time.perf_counter() - start)
+        # Each weight meets each token in one product forwards and two backwards.
+        return min(times) * 3 * layers * tokens / 768**3
+
+
+def free_memory() -> int:
+    free = int(psutil.virtual_memory().available)
+    limit = _CONTAINER_LIMIT.read_text().strip() if _CONTAINER_LIMIT.exists() else ""
+    if limit.isdigit():
+        free = min(free, int(limit) - int(psutil.Process().memory_info().rss))
+    return free
+
+
+def _training_bytes(model: Pretrained, length: int) -> tuple[int, int]:
+    """A rough bound on memory: for the model, and for each instance of a micro-batch."""
+    config = model.config
+    # Weights, Adam's two moments, summed gradients, and two copies of gradients in flight.
+    fixed = 6 * sum(weight.nbytes for weight in model.weights.values())
+    attention = config["num_attention_heads"] * (length + 64)
+    layer = 12 * config["hidden_size"] + 4 * config["intermediate_size"] + 3 * attention
+    logits = config["vocab_size"] // 2
+    return fixed, 4 * length * (config["num_hidden_layers"] * layer + logits)

@@ -1,0 +1,1 @@
+"""Finding the words that a classifier leans on, and training it not to."""

@@ -1,0 +1,1 @@
+"""Files on a disk or in a bucket, and the output folders of the commands."""

@@ -1,0 +1,1 @@
+"""The loop and its schedule, and the three things that use it."""
