@@ -2,9 +2,11 @@
 
 Each side is timed once it has loaded its model and has had one batch. A command is timed whole.
 `Trainer` keeps its optimiser from one run to the next, so allocating that is timed on neither side.
+The rivals compute in float32. Where ours would take bfloat16, it is timed in both.
 """
 
 import csv
+import itertools
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -14,12 +16,12 @@ import ctprep
 from benches.rivals.inputs import Inputs
 from benches.rivals.results import Row
 from benches.timing import call, command
-from trainer import devices
 from trainer.classifier import Classifier
-from trainer.training.finetuning import FineTuner
 from trainer.data.labelled import DataSet, Rows
-from trainer.options import Hardware, Recipe
+from trainer.engines.choice import choose
 from trainer.models.huggingface import Pretrained
+from trainer.options import Hardware, Recipe
+from trainer.training.finetuning import FineTuner
 
 # Each model with its posts to train on, to label, and to give a whole command.
 MODELS = {
@@ -37,15 +39,16 @@ def classifiers(inputs: Inputs) -> Iterator[Row]:
     texts = _texts(inputs)
     for name, (model, to_train, to_label, whole) in MODELS.items():
         training, labelling = _commands(model, texts[:whole], inputs) if whole else ({}, {})
-        trained = inputs.fresh("classifier")
-        yield from _fine_tuning(name, model, texts[:to_train], trained, training)
-        yield from _prediction(name, trained, texts[-to_label:], labelling)
+        trained, start = inputs.fresh("classifier"), Pretrained.load(model)
+        for precision in dict.fromkeys([choose(Hardware(), start).precision, "float32"]):
+            about, hardware = f"{name}, {precision}", Hardware(precision=precision)
+            yield from _fine_tuning(about, start, hardware, texts[:to_train], trained, training)
+            yield from _prediction(about, trained, hardware, texts[-to_label:], labelling)
 
 
 def _texts(inputs: Inputs) -> list[str]:
-    """Only ours normalises, so both get posts that this leaves as they are."""
-    once = list(dict.fromkeys(ctprep.normalize(inputs.texts()["posts"])))
-    return [text for text, twice in zip(once, ctprep.normalize(once), strict=True) if text == twice]
+    """Only ours normalises, so both get posts that are normalised already."""
+    return list(dict.fromkeys(ctprep.normalize(inputs.texts()["posts"])))
 
 
 def _labelled(texts: list[str]) -> Rows:
@@ -69,18 +72,30 @@ def _commands(model: str, texts: list[str], inputs: Inputs) -> tuple[dict, dict]
 
 
 def _fine_tuning(
-    name: str, model: str, texts: list[str], output: Path, each: dict[str, float]
+    name: str,
+    start: Pretrained,
+    hardware: Hardware,
+    texts: list[str],
+    output: Path,
+    each: dict[str, float],
 ) -> Iterator[Row]:
     import torch
     import transformers
 
     data = DataSet({"train": _labelled(texts)}, [])
-    tuner = FineTuner(Pretrained.load(model), data, RECIPE, devices.choose(Hardware()))
-    passes = tuner.passes()
-    tuner.loop.train(passes, 1)
-    own, _ = call(lambda: tuner.loop.train(passes, len(texts) // RECIPE.batch_size))
+    tuner, model = FineTuner(start, data, RECIPE, choose(hardware, start)), start.name
+
+    def steps(count: int | None) -> None:
+        for batch in itertools.islice(tuner.batches(0), count):
+            tuner.loop.train(batch)
+        tuner.loop.wait()
+
+    steps(1)
+    own, _ = call(lambda: steps(None))
     ours = {"Python": own} | {way: seconds * len(texts) for way, seconds in each.items()}
-    tuner.classifier.export(str(output))
+    output.mkdir(exist_ok=True)
+    for file, content in tuner.classifier.export(str(output)):
+        Path(file).write_bytes(content.encode() if isinstance(content, str) else content)
 
     tokenizer = transformers.AutoTokenizer.from_pretrained(model)
     network = transformers.AutoModelForSequenceClassification.from_pretrained(model)
@@ -109,13 +124,17 @@ def _fine_tuning(
     }
     shown = f"{len(texts):,} posts, {sum(len(row['input_ids']) for row in rows):,} tokens"
     yield Row("Fine-tuning", name, "`Trainer` at its defaults", train(rows), ours, shown, 2)
-    yield Row("Fine-tuning", name, "`Trainer`, tuned", train(rows, **tuned), ours, "the same")
+    if hardware.precision == "float32":
+        seconds = train(rows, **tuned)
+        yield Row("Fine-tuning", name, "`Trainer`, tuned", seconds, ours, "the same", 1.2)
 
 
-def _prediction(name: str, model: Path, texts: list[str], each: dict[str, float]) -> Iterator[Row]:
+def _prediction(
+    name: str, model: Path, hardware: Hardware, texts: list[str], each: dict[str, float]
+) -> Iterator[Row]:
     import transformers
 
-    classifier = Classifier.load(str(model))
+    classifier = Classifier.load(str(model), hardware)
     classifier.probabilities(texts[:8])
     own, expected = call(lambda: classifier.probabilities(texts))
     ours = {"Python": own} | {way: seconds * len(texts) for way, seconds in each.items()}
@@ -132,4 +151,5 @@ def _prediction(name: str, model: Path, texts: list[str], each: dict[str, float]
     yield Row("Prediction", name, "`pipeline` at its defaults", *predict(order), 2)
     lengths = list(map(len, classifier.encode(texts)))
     order.sort(key=lengths.__getitem__)
-    yield Row("Prediction", name, "`pipeline`, tuned", *predict(order, batch_size=16))
+    if hardware.precision == "float32":
+        yield Row("Prediction", name, "`pipeline`, tuned", *predict(order, batch_size=16), 1.2)

@@ -29,9 +29,11 @@ def choose(here, monkeypatch, model):
         monkeypatch.setattr(choice, "load", lambda _: module)
         monkeypatch.setattr(choice, "_engine_in_use", lambda: None)
         monkeypatch.setattr(choice, "find_spec", installed.split().__contains__)
-        monkeypatch.setattr(choice, "_CPU_FEATURES", write("cpuinfo", features))
+        monkeypatch.setattr(choice, "cpu_features", lambda: set(features.split()))
         for own in ("TPU", "GPU"):
-            monkeypatch.setattr(choice, f"_{own}_FILES", ("cpuinfo",) * (kind == own))
+            monkeypatch.setattr(
+                choice, f"_{own}_FILES", (str(write("device", "")),) * (kind == own)
+            )
         start = replace(Pretrained.load(model), config={"hidden_size": width})
         device = choice.choose(Hardware(**hardware), start, Cluster())
         return device.engine.name, device.precision, bool(connected)

@@ -8,19 +8,17 @@ from contextlib import contextmanager
 from glob import glob
 from importlib import import_module
 from importlib.util import find_spec
-from pathlib import Path
 from typing import Any
 
 from ctprep import OptionError
 from trainer.console import say
 from trainer.engines.device import Device
-from trainer.engines.engine import Engine
+from trainer.engines.engine import Engine, cpu_features
 from trainer.models.huggingface import Pretrained
 from trainer.options import Cluster, Hardware
 
 _TPU_FILES = ("/dev/accel[0-9]*", "/dev/vfio/[0-9]*")
 _GPU_FILES = ("/dev/nvidiactl", "/dev/dxg")
-_CPU_FEATURES = Path("/proc/cpuinfo")
 # In a narrower model the matrix products, which are all that a CPU speeds up, are the lesser part.
 _LEAST_WIDTH_FOR_BFLOAT16 = 512
 
@@ -94,9 +92,8 @@ def _has(device_files: tuple[str, ...], driver: str) -> bool:
 def _best_precision(engine: Engine, model: Pretrained) -> str:
     """bfloat16 where the hardware multiplies in it. Elsewhere it can be many times slower."""
     if engine.kind == "CPU":
-        features = _CPU_FEATURES.read_text() if _CPU_FEATURES.exists() else ""
         is_faster = (
-            ("avx512_bf16" in features or "amx_bf16" in features)
+            bool(cpu_features() & {"avx512_bf16", "amx_bf16"})
             and os.environ.get("TF_ENABLE_ONEDNN_OPTS") != "0"
             and model.config["hidden_size"] >= _LEAST_WIDTH_FOR_BFLOAT16
         )

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,12 @@ type Placed = dict[str, Any]
 type Step = Callable[[Arrays, NDArray[np.float32]], Tensor]
 """Takes a packed batch and `adamw.rates`. It gives the loss and the gradients' norm, and may
 return before they are computed."""
+
+
+def cpu_features() -> set[str]:
+    """The names of this CPU's instruction sets, where Linux lists them."""
+    listing = Path("/proc/cpuinfo")
+    return set(listing.read_text().split()) if listing.exists() else set()
 
 
 class Engine(ABC):

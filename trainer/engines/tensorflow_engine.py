@@ -1,6 +1,7 @@
 """TensorFlow, which is the faster on a CPU. Its graphs take batches of any shape."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
@@ -9,7 +10,7 @@ import tensorflow as tf
 
 from trainer.data.packing import Arrays
 from trainer.engines import adamw
-from trainer.engines.engine import Engine, Placed, Step
+from trainer.engines.engine import Engine, Placed, Step, cpu_features
 from trainer.models.huggingface import Weights
 from trainer.models.ops import Tensor, Tensors
 
@@ -26,6 +27,8 @@ class TensorFlowEngine(Engine):
         self.kind = "GPU" if gpus else "CPU"
         self._devices = devices or [f"GPU:{number}" for number in range(len(gpus))] or ["CPU:0"]
         self.replicas = len(self._devices)
+        # With AVX2, oneDNN's fused products run at 40 to 60% of the speed of its plain ones.
+        self._fuses = bool(gpus) or "avx512f" in cpu_features()
         details = (tf.config.experimental.get_device_details(gpu) for gpu in gpus)
         self.gpu_generation = min((d.get("compute_capability", [0])[0] for d in details), default=0)
 
@@ -113,7 +116,22 @@ class TensorFlowEngine(Engine):
             specs = {name: tf.TensorSpec([None] * rank, dtype) for name, rank, dtype in features}
             return tf.function(graph, [specs], autograph=False)
 
-        return lambda parts: traced(tuple((n, p.ndim, p.dtype) for n, p in parts.items()))(parts)
+        def run(parts: Arrays) -> Any:
+            with fusing(self._fuses):
+                return traced(tuple((n, p.ndim, p.dtype) for n, p in parts.items()))(parts)
+
+        return run
+
+
+@contextmanager
+def fusing(allowed: bool) -> Iterator[None]:
+    """Whether graphs that run meanwhile may fuse a matrix product with the operations after it."""
+    before = tf.config.optimizer.get_experimental_options().get("remapping")
+    tf.config.optimizer.set_experimental_options({"remapping": allowed})
+    try:
+        yield
+    finally:
+        tf.config.optimizer.set_experimental_options({"remapping": before})
 
 
 def _tensor(array: Any) -> Tensor:
