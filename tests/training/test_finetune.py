@@ -157,8 +157,17 @@ def test_several_files_are_all_taken_with_one_spelling_of_each_class(model):
         "Rows: 32 train, 3 dev" in invoke(command, *files, "--model", model, "--epochs", 1).stderr
     )
     assert Pretrained.load("runs/finetune/model").labels == ["0", "1", "rare"]
+    understood = json.loads(Path("runs/finetune/manifest.json").read_text())["understood"]
+    assert [(kind["file"], kind["label"]) for kind in understood["dev"]] == [
+        (name, ["label"]) for name in ("c.csv", "d.csv")
+    ]
     refusal = invoke(command, *files, "--model", model, "--model", "other", fails=True).stderr
     assert "--model takes one value" in refusal
+
+
+def test_a_multi_label_set_is_never_taken_for_more_classes():
+    with pytest.raises(ctprep.InputError, match="several labels"):
+        labelled.load(Tables(str(Path(__file__).parents[1] / "cases/multi_label.csv")), seed=0)
 
 
 def test_one_text_is_not_taken_for_a_list_of_characters(finetuned):

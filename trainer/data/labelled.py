@@ -1,7 +1,7 @@
 """Labelled tables: which rows can be used, and the split when there is no dev file."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,6 +11,7 @@ from scipy.sparse.csgraph import connected_components
 import ctprep
 from ctprep import InputError
 from ctprep.labels import key, spellings
+from ctprep.understood import Understood
 from trainer.console import say
 from trainer.options import Tables
 from trainer.storage import files
@@ -23,6 +24,8 @@ class Rows:
     texts: list[str]
     labels: list[str]
     ids: list[str]
+    understood: Sequence[Understood] = ()
+    """How their files were read."""
 
     def __len__(self) -> int:
         return len(self.texts)
@@ -30,7 +33,8 @@ class Rows:
     def select(self, indexes: Iterable[int]) -> Rows:
         indexes = list(indexes)
         columns = (self.texts, self.labels, self.ids)
-        return Rows(*([column[i] for i in indexes] for column in columns))
+        texts, labels, ids = ([column[i] for i in indexes] for column in columns)
+        return Rows(texts, labels, ids, self.understood)
 
     @property
     def checksum(self) -> str:
@@ -124,18 +128,21 @@ def _read(
     A class has one spelling in all files: that among the `known` labels, or else its commonest.
     """
     read = {path: _read_file(path, tables) for path in tables.paths(name)}
-    written = Counter(n for table in read.values() for n in table.labels if n is not None)
+    written = Counter(n for table in read.values() for n in table.labels if isinstance(n, str))
     fixed = {key(label): label for label in known}
     spelling = {
         label: label if label in known else fixed.get(key(label), common or label)
         for label, common in spellings(written).items()
     }
     counts = Counter(map(spelling.__getitem__, written.elements()))
-    rows, named = Rows([], [], []), list[str]()
+    understood = [kind for table in read.values() for kind in table.understood]
+    rows, named = Rows([], [], [], understood), list[str]()
     for path, table in read.items():
         bad = list(table.malformed)
-        for post, text, own, line in zip(*table[:4], strict=True):
-            if own is None:
+        for post, text, own, line in zip(
+            table.ids, table.texts, table.labels, table.lines, strict=True
+        ):
+            if not isinstance(own, str):
                 bad.append((line, "the row has no label"))
             elif cause := fault(label := spelling[own], counts[label]):
                 bad.append((line, f"the label {label!r} {cause}"))

@@ -50,6 +50,7 @@ def stress(
             "model": classifier.model.source,
             "data": {"path": name, "checksum": rows.checksum},
         },
+        understood={"data": rows.understood},
         overwrite=overwrite,
     ) as folder:
         if not (folder.counts and RESULTS in folder and REPORT in folder):

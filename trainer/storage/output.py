@@ -38,7 +38,8 @@ class Output:
 
     Earlier output is taken up when `options` and the checksums of `inputs` are the same, so they
     hold all that decides the result. `extent` has the options that only say how far to go, and
-    `details` are just recorded. `writes` tells the names that the command may write.
+    `details` and how the inputs were `understood` are just recorded.
+    `writes` tells the names that the command may write.
     """
 
     def __init__(
@@ -51,6 +52,7 @@ class Output:
         inputs: Mapping[str, Source],
         extent: Mapping[str, Any] = {},
         details: Mapping[str, Any] = {},
+        understood: Mapping[str, Any] = {},
         overwrite: bool,
     ) -> None:
         self.folder = folder
@@ -62,6 +64,7 @@ class Output:
             "ctprep_version": ctprep.__version__,
             "options": {**details, **options, **extent},
             "inputs": inputs,
+            "understood": understood,
         }
         self._entries: dict[str, dict[str, Any]] = {}
         self.counts: dict[str, Any] | None = None

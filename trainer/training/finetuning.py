@@ -153,6 +153,7 @@ def finetune(
         options=dataclasses.asdict(recipe),
         inputs=sources | {"model": model_source(start, recipe)},
         details=dataclasses.asdict(tables),
+        understood={name: rows.understood for name, rows in data.splits.items()},
         overwrite=overwrite,
     ) as folder:
         if folder.counts and all(name in folder for name in (METRICS, *_MODEL_FILES)):

@@ -76,6 +76,7 @@ def evaluate(
         options=shared,
         inputs={},
         extent=extent,
+        understood={name: own.splits["train"].understood for name, own in data.items()},
         overwrite=overwrite,
     ) as folder:
         folder.begin()
