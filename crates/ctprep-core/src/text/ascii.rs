@@ -45,6 +45,16 @@ pub(crate) fn printable(text: &str, single: bool) -> usize {
     }
 }
 
+/// Whether a byte of `text` lies in one of these ranges, of which none holds zero.
+#[inline]
+pub(crate) fn has_byte_in<const COUNT: usize>(text: &str, ranges: [(u8, u8); COUNT]) -> bool {
+    // The last window overlaps the one before, which is faster than padding it.
+    let starts = (0..text.len()).step_by(LANES).map(|at| at.min(text.len().saturating_sub(LANES)));
+    let windows = starts.map(|at| load(text.as_bytes(), at, 0));
+    windows.fold(0, |any, lanes| ranges.iter().fold(any, |any, &(a, b)| any | within(lanes, a, b)))
+        != 0
+}
+
 /// A few constant patterns of up to 16 bytes. Aho-Corasick would stop at every first letter if one
 /// of them were a single byte.
 pub(crate) struct Patterns<const COUNT: usize> {
@@ -143,6 +153,12 @@ mod tests {
             };
             let expected = text.char_indices().find(stops).map_or(text.len(), |(at, _)| at);
             prop_assert_eq!(printable(&text, single), expected);
+        }
+
+        #[test]
+        fn has_byte_in_is_a_plain_search(text in "[a-z]{0,40}[&好é]?[a-z]{0,40}") {
+            let found = has_byte_in(&text, [(b'&', b'&'), (0xe3, 0xf0)]);
+            prop_assert_eq!(found, text.contains(['&', '好']));
         }
 
         #[test]

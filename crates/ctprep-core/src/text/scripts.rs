@@ -9,7 +9,7 @@ fn script(c: char) -> Script {
 
 /// Whether `c` is a Chinese character, in whichever language.
 pub(crate) fn is_han(c: char) -> bool {
-    c >= '⺀' && script(c) == Script::Han
+    c >= '々' && script(c) == Script::Han
 }
 
 /// Whether `c` is of one of the two Japanese syllabaries.

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::chars::is_word;
-use super::runs::{ascii_length, is_name, last_run, run_length};
+use super::runs::{ascii_length, ascii_set, is_in, is_name, last_run, run_length};
 use crate::text::scripts::is_spaced_letter;
 
 const SCHEMES: [&str; 3] = ["https:", "http:", "ftp:"];
@@ -16,7 +16,8 @@ pub(super) fn is_host(c: char) -> bool {
 }
 
 fn is_path(c: char) -> bool {
-    c.is_ascii_alphanumeric() || "/.-_~%?&=#+,;:!$'*@|[]".contains(c) || is_spaced_letter(c)
+    const SIGNS: u128 = ascii_set("/.-_~%?&=#+,;:!$'*@|[]");
+    c.is_ascii_digit() || is_in(SIGNS, c) || is_spaced_letter(c)
 }
 
 fn ends_like_a_domain(text: &str) -> bool {
@@ -30,7 +31,8 @@ fn has_known_ending(domain: &str) -> bool {
 /// The host name that `text` starts with, without the punctuation after it.
 pub(super) fn leading_host(text: &str) -> &str {
     let text = &text[..text.floor_char_boundary(LONGEST_DOMAIN)];
-    let run = &text[..run_length(text, is_host)];
+    let ascii = ascii_length(text, |b| b.is_ascii_alphanumeric() | (b == b'.'));
+    let run = &text[..ascii + run_length(&text[ascii..], is_host)];
     let gap = run.as_bytes().windows(2).position(|pair| matches!(pair, [b'.', b'.' | b'-']));
     run[..gap.unwrap_or(run.len())].trim_end_matches(['.', '-'])
 }
@@ -78,7 +80,7 @@ pub(super) fn after_name(text: &str) -> Option<usize> {
         Some(rest) => {
             let host = leading_host(rest);
             let has_path = rest[host.len()..].starts_with('/') && ends_like_a_domain(host);
-            Some(rest).filter(|_| has_path && !starts_link(rest))?
+            (has_path && !starts_link(rest)).then_some(rest)?
         }
         None => text.strip_prefix("://")?,
     };
@@ -116,9 +118,15 @@ pub(super) fn starts_link(text: &str) -> bool {
 
 /// `word`, which `text` starts with, up to any link that starts inside it.
 pub(super) fn before_link<'a>(word: &'a str, text: &str) -> &'a str {
-    let starts =
-        |&(at, byte): &(usize, u8)| matches!(byte, b'h' | b'p' | b'f') && starts_link(&text[at..]);
-    word.bytes().enumerate().find(starts).map_or(word, |(at, _)| &word[..at])
+    let found = (0..word.len()).find(|&at| may_start_link(text, at) && starts_link(&text[at..]));
+    &word[..found.unwrap_or(word.len())]
+}
+
+/// A quick look at two letters. One would match so often that the processor guesses wrongly.
+#[inline(always)]
+fn may_start_link(text: &str, at: usize) -> bool {
+    let pair = text.as_bytes()[at..].first_chunk();
+    pair.is_some_and(|pair| (pair == b"ht") | (pair == b"pi") | (pair == b"ft"))
 }
 
 /// Twitter's own short links hold only letters and digits, and perhaps a query.
@@ -134,12 +142,19 @@ fn code_length(text: &str) -> usize {
 
 /// A path takes brackets that it closes, and leaves its last punctuation to the sentence.
 fn path_length(text: &str) -> usize {
-    let (mut end, mut depth, mut after_word, mut in_name) = (0, 0_usize, false, false);
-    for (at, c) in text.char_indices() {
+    const ENDS: u128 = ascii_set("/=_#+-)");
+    let (mut at, mut end, mut depth, mut in_name) = (0, 0, 0_usize, false);
+    loop {
+        let rest = &text[at..];
+        let run = &rest[..ascii_length(rest, |byte| byte.is_ascii_alphanumeric())];
+        // A link that is the value of a query belongs to this one.
+        let skipped = run.len().min(1);
+        let word = skipped + before_link(&run[skipped..], &rest[skipped..]).len();
+        (at, end) = (at + word, if word > 0 { at + word } else { end });
+        let Some(c) = text[at..].chars().next().filter(|_| word == run.len()) else { return end };
         match c {
             '(' => depth += 1,
             ')' if depth > 0 => depth -= 1,
-            'h' | 'p' if after_word && starts_link(&text[at..]) => break,
             _ if is_path(c) => {}
             // Markdown escapes the underscores of a name.
             '\\' if text[at + 1..].starts_with('_') => {}
@@ -147,13 +162,12 @@ fn path_length(text: &str) -> usize {
             _ if is_word(c) && (in_name || at > 1 && text[..at].ends_with(['/', '='])) => {
                 in_name = true
             }
-            _ => break,
+            _ => return end,
         }
-        after_word = is_word(c);
-        in_name &= after_word || c == '_';
-        if after_word || "/=_#+-)".contains(c) {
-            end = at + c.len_utf8();
+        in_name &= is_word(c) || c == '_';
+        at += c.len_utf8();
+        if is_word(c) || is_in(ENDS, c) {
+            end = at;
         }
     }
-    end
 }

@@ -40,6 +40,7 @@ pub struct Normalized {
     run: Option<(Placeholder, u32)>,
     has_content: bool,
     space_due: bool,
+    may_need_spaces: bool,
 }
 
 impl Normalized {
@@ -77,7 +78,10 @@ impl Normalized {
         let trimmed = text.trim_ascii();
         if !trimmed.is_empty() {
             self.begin(None);
-            spacing::push(trimmed, &mut self.text);
+            match self.may_need_spaces {
+                true => spacing::push(trimmed, &mut self.text),
+                false => self.text.push_str(trimmed),
+            }
             self.space_due = text.ends_with(' ');
         }
     }
@@ -123,6 +127,7 @@ impl Normalizer {
         self.out.marks.clear();
         (self.out.run, self.out.has_content) = (None, false);
         let decoded = entities::decode(raw);
+        self.out.may_need_spaces = spacing::may_apply(&decoded);
         let mut rest = &*decoded;
         loop {
             let (plain, tail) = rest.split_at(plain_length(rest, self.stretch.ends_with(' ')));

@@ -17,6 +17,19 @@ pub(super) fn ascii_length(text: &str, allowed: impl Fn(u8) -> bool) -> usize {
     text.bytes().position(|byte| !allowed(byte)).unwrap_or(text.len())
 }
 
+/// A bit for each of these ASCII characters.
+pub(super) const fn ascii_set(members: &str) -> u128 {
+    let (mut set, mut at) = (0, 0);
+    while at < members.len() {
+        (set, at) = (set | 1 << members.as_bytes()[at], at + 1);
+    }
+    set
+}
+
+pub(super) fn is_in(set: u128, c: char) -> bool {
+    c.is_ascii() && set >> c as u32 & 1 == 1
+}
+
 /// The run of `allowed` characters at the end of `text`, from its first letter or digit and after
 /// any ellipsis.
 pub(super) fn last_run(text: &str, allowed: impl Fn(char) -> bool) -> &str {

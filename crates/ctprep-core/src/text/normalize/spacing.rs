@@ -2,15 +2,18 @@
 
 use super::chars::is_word;
 use super::entities::starts_entity;
+use crate::text::ascii;
 use crate::text::scripts::is_ideographic;
+
+/// Whether any part of this post may need [`push`]. Chinese and Japanese characters start with a
+/// higher byte than those of nearly all other scripts, and so does a full-width `&`.
+pub(super) fn may_apply(post: &str) -> bool {
+    ascii::has_byte_in(post, [(b'&', b'&'), (0xe3, 0xf0)])
+}
 
 /// Appends `text` to `out`, with a space after each Chinese or Japanese sentence, so that it can be
 /// split off. An `&` gets one if cleaning has made an entity of it, which a second pass would decode.
 pub(super) fn push(text: &str, out: &mut String) {
-    // A fold, unlike a search, is vectorised.
-    if !text.bytes().fold(false, |any, byte| any | (byte == b'&') | !byte.is_ascii()) {
-        return out.push_str(text);
-    }
     let mut done = 0;
     for at in memchr::memchr_iter(b'&', text.as_bytes()) {
         if starts_entity(&text[at..]) {
@@ -23,11 +26,7 @@ pub(super) fn push(text: &str, out: &mut String) {
 }
 
 fn push_sentences(text: &str, out: &mut String) {
-    // Chinese and Japanese characters start with a higher byte than nearly all others.
-    if text.bytes().max() < Some(0xe3) {
-        return out.push_str(text);
-    }
-    let (mut done, mut end) = (0, 0);
+    let (mut done, mut end) = (0, if text.is_ascii() { text.len() } else { 0 });
     while let Some(offset) = memchr::memchr3(b'.', b'!', b'?', &text.as_bytes()[end..]) {
         let (before, rest) = text.split_at(end + offset);
         let after_stops = rest.trim_start_matches(['.', '!', '?']);
