@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import ctprep
-from support import Built, dropped, read_jsonl_gz, rows, run, tweet, write
+from support import Built, read_jsonl_gz, rows, run, tweet, write
 
 pytestmark = pytest.mark.usefixtures("here")
 
@@ -32,7 +32,7 @@ def test_the_wanted_languages_are_kept_and_nearly_no_other(wanted):
     built = Built(UNMARKED, no_keywords=True, lang=wanted)
     codes = {code[:2].lower() for code in wanted}
     assert codes <= set(built.ids) and len(built.ids) <= len(codes) + 1
-    assert built.dropped == {"detected_language": len(POSTS) - len(built.ids)}
+    assert built.dropped == {"language": len(POSTS) - len(built.ids)}
 
 
 def test_english_is_the_default():
@@ -48,14 +48,23 @@ def test_lists_of_terms_that_english_shares_with_french_are_nearly_all_kept():
     draw = random.Random(0)
     terms = ["bus", "doctor", "nurse", "open", "park", "rain", "rule", "test", "train", "vaccine"]
     posts = [{"text": " ".join(["covid", *draw.choices(terms, k=12)])} for _ in range(500)]
-    assert Built(posts).dropped.get("detected_language", 0) <= 0.02 * len(posts)
+    assert Built(posts).dropped.get("language", 0) <= 0.02 * len(posts)
 
 
 def test_a_language_field_is_believed_and_counted_apart():
     table = f"id,text,lang\na,{POSTS['es']},en\nb,{POSTS['en']},es\nc,{POSTS['de']},\n"
     built = Built(table, no_keywords=True)
-    assert (built.ids, built.dropped) == (["a"], {"language": 1, "detected_language": 1})
+    assert (built.ids, built.dropped) == (["a"], {"language": 2})
+    assert built.manifest["counts"]["detected_language"] == 1
+    shown = run("build-corpus", "posts", "--no-keywords").stdout
+    assert re.search(r"language +2 .*\n +declared +1 .*\n +detected +1 ", shown)
+    assert "1 declared, 1 detected" in Path("corpus/report.html").read_text()
     assert Built(UNMARKED, no_keywords=True, lang="any").dropped == {}
+
+
+def test_detection_is_named_when_it_takes_the_last_post():
+    with pytest.raises(ctprep.InputError, match="the `language` filter took all"):
+        Built([{"text": f"covid {POSTS['es']}"}, {"text": POSTS["en"]}])
 
 
 def test_a_language_that_the_detector_does_not_know_loses_no_post():
@@ -92,6 +101,6 @@ def test_real_tweets_without_their_language_field(data):
     shares = {}
     for is_english, posts in texts.items():
         manifest = ctprep.build_corpus(write("a", posts), no_keywords=True, overwrite=True)
-        shares[is_english] = dropped(manifest).get("detected_language", 0) / len(posts)
+        shares[is_english] = manifest["counts"]["detected_language"] / len(posts)
     print(json.dumps([shares, {key: len(posts) for key, posts in texts.items()}]))
     assert shares[True] <= 0.01 and shares[False] >= 0.9

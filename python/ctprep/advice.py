@@ -11,18 +11,18 @@ def notes(corpus: Mapping[str, Any]) -> list[str]:
     that could not be detected."""
     options, statistics, defaults = corpus["options"], corpus["statistics"], DEFAULTS["corpus"]
     dropped = corpus["counts"]["dropped"]
-    posts = sum(statistics["languages"].values())
-    before_keywords = posts - dropped["language"] - dropped["date"]
-    before_detection = before_keywords - dropped["keyword"] - dropped["empty"]
     # Older manifests have neither this count nor the list below.
-    detected = dropped.get("detected_language", 0)
+    detected = corpus["counts"].get("detected_language", 0)
+    posts = sum(statistics["languages"].values())
+    before_keywords = posts - (dropped["language"] - detected) - dropped["date"]
+    before_detection = before_keywords - dropped["keyword"] - dropped["empty"]
 
     found = []
-    is_most = 2 * (dropped["language"] + detected) > posts or 2 * detected > before_detection
+    is_most = 2 * dropped["language"] > posts or 2 * detected > before_detection
     if is_most and options["lang"] == defaults["lang"]:
         found.append(
             f"The default language ({', '.join(options['lang'])}) dropped "
-            f"{dropped['language'] + detected:,} posts, most of those that it judged. "
+            f"{dropped['language']:,} posts, most of those that it judged. "
             "Name yours with --lang, or pass --lang any."
         )
     if 2 * dropped["keyword"] > before_keywords and options["keywords"] == defaults["keywords"]:

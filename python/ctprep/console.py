@@ -77,10 +77,14 @@ def describe_damage(manifest: Manifest) -> list[str]:
 def describe_corpus(manifest: Manifest) -> list[str]:
     """The funnel of drops by reason, and what in it may not be meant."""
     counts = manifest["counts"]
-    dropped = [(f"  - {reason}", count) for reason, count in counts["dropped"].items()]
+    dropped = []
+    for reason, count in counts["dropped"].items():
+        dropped.append((f"  - {reason}", count))
+        if reason == "language" and (detected := counts.get("detected_language")):
+            dropped += [("      declared", count - detected), ("      detected", detected)]
     rows = [("read", counts["read"]), *dropped, ("kept", counts["kept"])]
     rows += [(f"  {split}", counts[split]) for split in ("train", "dev")]
-    funnel = [f"{name:<22}{count:>13,}{count / counts['read']:>8.1%}" for name, count in rows]
+    funnel = [f"{name:<20}{count:>13,}{count / counts['read']:>8.1%}" for name, count in rows]
     return funnel + advice.notes(manifest)
 
 

@@ -16,11 +16,10 @@ _REASONS = {
     "malformed": "cannot be parsed or decoded",
     "not_a_post": "notices, likes and other messages",
     "retweet": "retweets",
-    "language": "marked as in another language",
+    "language": "in another language",
     "date": "outside the window",
     "keyword": "has none of the keywords",
     "empty": "only mentions and links",
-    "detected_language": "not marked, and detected as in another language",
     "deleted": "deleted or withheld",
     "excluded": "resembles an evaluation text",
     "duplicate": "the same words as an earlier post",
@@ -40,7 +39,7 @@ def html(manifest: str) -> str:
         "Damage": _damage(corpus),
         "Kept posts over time": _days(statistics["days"], counts["kept"]),
         "Kept posts by length": _lengths(statistics["lengths"]),
-        "Languages": _languages(statistics["languages"], counts["dropped"]["detected_language"]),
+        "Languages": _languages(statistics["languages"], counts["detected_language"]),
         "Keywords": _keywords(corpus),
         "The largest groups of duplicates": _groups(statistics["largest_groups"]),
         "Options": [
@@ -80,11 +79,15 @@ def _listing(header: list[str], rows: list[Any], total: int = 0) -> list[Markup]
 
 
 def _funnel(counts: dict[str, Any]) -> list[Markup]:
-    read = counts["read"]
+    read, detected = counts["read"], counts["detected_language"]
+    reasons = dict(_REASONS)
+    if detected:
+        declared = counts["dropped"]["language"] - detected
+        reasons["language"] += f": {declared:,} declared, {detected:,} detected"
     rows = [
         [tag("b", "read"), "", *_share(read, read)],
         *(
-            [f"−\N{NO-BREAK SPACE}{name}", _REASONS[name], *_share(n, read)]
+            [f"−\N{NO-BREAK SPACE}{name}", reasons[name], *_share(n, read)]
             for name, n in counts["dropped"].items()
         ),
         [tag("b", "kept"), "", *_share(counts["kept"], read)],
@@ -165,6 +168,7 @@ def _keywords(corpus: Corpus) -> list[Markup]:
         return [page.note("The keyword filter was off.")]
     statistics, dropped = corpus["statistics"], corpus["counts"]["dropped"]
     before = sum(dropped[reason] for reason in ("language", "date", "keyword"))
+    before -= corpus["counts"]["detected_language"]
     total, words = sum(statistics["languages"].values()) - before, corpus["options"]["keywords"]
     hits = zip(words, statistics["keywords"] + [0] * len(words), strict=False)
     about = f"Of the {total:,} posts that passed the keyword filter. A post may have several."

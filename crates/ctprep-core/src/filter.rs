@@ -17,7 +17,7 @@ pub enum Reason {
     NotAPost,
     /// It repeats another post by design.
     Retweet,
-    /// Its language field names another language.
+    /// It is in another language, by its language field or else by its words.
     Language,
     /// It is outside the window.
     Date,
@@ -25,8 +25,6 @@ pub enum Reason {
     Keyword,
     /// Only placeholders are left of it.
     Empty,
-    /// It has no language field, and its text is in another language.
-    DetectedLanguage,
     /// Its author or the platform took it down.
     Deleted,
     /// It resembles a text of an evaluation set.
@@ -39,7 +37,7 @@ pub enum Reason {
 
 impl Reason {
     /// Every reason, in the order in which they apply.
-    pub const ALL: [Self; 12] = [
+    pub const ALL: [Self; 11] = [
         Self::Malformed,
         Self::NotAPost,
         Self::Retweet,
@@ -47,7 +45,6 @@ impl Reason {
         Self::Date,
         Self::Keyword,
         Self::Empty,
-        Self::DetectedLanguage,
         Self::Deleted,
         Self::Excluded,
         Self::Duplicate,

@@ -58,6 +58,7 @@ pub(super) fn take(corpus: &mut Corpus, work: &Workspace, job: &Job) -> Result<L
     tally.list(of_evaluation.malformed);
     (corpus.counts.read, corpus.counts.dropped) = (tally.read, tally.dropped);
     (corpus.statistics.languages, corpus.statistics.keywords) = (tally.languages, tally.keywords);
+    corpus.counts.detected_language = tally.detected_language;
     corpus.malformed = tally.malformed;
     (corpus.understood, corpus.excluded_understood) = (tally.understood, of_evaluation.understood);
 

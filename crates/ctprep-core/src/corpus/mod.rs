@@ -67,6 +67,9 @@ pub struct Counts {
     pub kept: u64,
     /// Records not in it, by reason.
     pub dropped: Drops,
+    /// Those dropped for their language that had no language field, and were judged by their words.
+    #[serde(default)]
+    pub detected_language: u64,
     /// Posts in `train/`.
     pub train: u64,
     /// Posts in `dev/`.
@@ -190,7 +193,7 @@ fn finished(
 
 /// Names the filter that took the last posts, and how to loosen it.
 fn nothing_kept(corpus: &Corpus) -> Error {
-    let Corpus { options, counts: Counts { read, dropped, .. }, .. } = corpus;
+    let Corpus { options, counts: Counts { read, dropped, detected_language, .. }, .. } = corpus;
     let taken: Vec<Reason> =
         Reason::ALL.into_iter().filter(|&reason| dropped[reason] > 0).collect();
     let Some(&last) = taken.last() else {
@@ -200,12 +203,13 @@ fn nothing_kept(corpus: &Corpus) -> Error {
         let cause = skipped.or_else(other).unwrap_or("the inputs hold no records".into());
         return Error::Input(format!("nothing was kept: {cause}"));
     };
+    // Detection comes after the other filters on a single post.
+    let last =
+        if *detected_language > 0 && last < Reason::Deleted { Reason::Language } else { last };
     let advice = match last {
         Reason::Malformed => corpus.malformed.first().map(|first| format!("The first is {first}")),
         Reason::Retweet => Some("--keep-retweets keeps them".into()),
-        Reason::Language | Reason::DetectedLanguage => {
-            Some(format!("--lang is {}; `any` keeps all", options.lang.join(",")))
-        }
+        Reason::Language => Some(format!("--lang is {}; `any` keeps all", options.lang.join(","))),
         Reason::Date => Some("See --since and --until; a post with no time is outside".into()),
         Reason::Keyword => Some(format!(
             "--keywords is {}; name your topic's, or pass --no-keywords",

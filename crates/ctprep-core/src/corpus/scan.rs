@@ -241,7 +241,8 @@ impl Worker<'_> {
             (self.role, post.language, &self.rules.detector)
             && detector.is_foreign(normalized)
         {
-            return Err(Reason::DetectedLanguage);
+            out.tally.detected_language += 1;
+            return Err(Reason::Language);
         }
         let candidate = Candidate {
             id: post.id,

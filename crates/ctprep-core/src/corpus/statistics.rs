@@ -52,6 +52,7 @@ pub struct Group {
 pub(super) struct Tally {
     pub read: u64,
     pub dropped: Drops,
+    pub detected_language: u64,
     pub malformed: Vec<Malformed>,
     #[serde(default)]
     pub understood: Vec<Understood>,
@@ -80,6 +81,7 @@ impl Tally {
     pub fn add(&mut self, other: Self) {
         self.read += other.read;
         self.dropped += other.dropped;
+        self.detected_language += other.detected_language;
         self.list(other.malformed);
         Understood::gather(&mut self.understood, other.understood);
         add_by_name(&mut self.languages, other.languages);
