@@ -1,10 +1,12 @@
 """Small inputs and readers of outputs, shared by the tests."""
 
 import gzip
+import io
 import json
 import shutil
 import subprocess
 import sys
+import tarfile
 import tempfile
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -45,6 +47,16 @@ def write(name, content):
         content = jsonl(content)
     path.write_bytes(content.encode() if isinstance(content, str) else content)
     return path
+
+
+def tar(members):
+    out = io.BytesIO()
+    with tarfile.open(fileobj=out, mode="w") as archive:
+        for name, content in members.items():
+            info = tarfile.TarInfo(name)
+            info.size = len(content)
+            archive.addfile(info, io.BytesIO(content))
+    return out.getvalue()
 
 
 def read_jsonl_gz(path):

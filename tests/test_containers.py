@@ -2,18 +2,16 @@
 
 import bz2
 import gzip
-import io
 import json
 import lzma
 import random
-import tarfile
 import zlib
 from compression import zstd
 
 import pytest
 
 import ctprep
-from support import Built, jsonl, rows, run
+from support import Built, jsonl, rows, run, tar
 
 pytestmark = pytest.mark.usefixtures("here")
 
@@ -34,19 +32,9 @@ def kept(content):
     return sorted(map(int, built.ids)), built
 
 
-def tar(**members):
-    out = io.BytesIO()
-    with tarfile.open(fileobj=out, mode="w") as archive:
-        for name, content in members.items():
-            info = tarfile.TarInfo(name)
-            info.size = len(content)
-            archive.addfile(info, io.BytesIO(content))
-    return out.getvalue()
-
-
 @pytest.mark.parametrize("compress", [bytes, *(codec.compress for codec in CODECS)])
 def test_tars_end_to_end_on_standard_input(compress):
-    days = [compress(tar(day=jsonl(posts(n, n + 3)))) for n in (0, 3)]
+    days = [compress(tar({"day": jsonl(posts(n, n + 3))})) for n in (0, 3)]
     done = run("build-corpus", "-", input=b"".join(days) + compress(jsonl(posts(6, 7))))
     assert done.returncode == 0 and "malformed:" not in done.stdout + done.stderr
     assert sorted(row["id"] for row in rows("corpus")) == list("0123456")
@@ -107,11 +95,11 @@ def test_a_table_that_was_killed_and_appended(header):
 @pytest.mark.parametrize("codec", CODECS)
 def test_streams_inside_a_compressed_tar_are_not_taken_for_its_own(codec):
     days = {f"day{n}": codec.compress(jsonl(posts(n, n + 8000))) for n in (0, 8000, 16_000)}
-    ids, built = kept(codec.compress(tar(**days)))
+    ids, built = kept(codec.compress(tar(days)))
     assert (ids, built.dropped) == (list(range(24_000)), {})
 
 
 def test_a_tar_cut_inside_a_row_gives_no_half_post():
-    content = tar(a=b"id,text\n1,covid one is whole\n2,covid two is cut short here\n")
+    content = tar({"a": b"id,text\n1,covid one is whole\n2,covid two is cut short here\n"})
     built = Built(content[: content.index(b" short")])
     assert (built.texts, built.dropped) == (["covid one is whole"], {"malformed": 1})

@@ -5,14 +5,13 @@ import gzip
 import io
 import json
 import lzma
-import tarfile
 import zipfile
 from compression import zstd
 
 import pytest
 
 import ctprep
-from support import START, Built, dropped, jsonl, tweet, write
+from support import START, Built, dropped, jsonl, tar, tweet, write
 
 pytestmark = pytest.mark.usefixtures("here")
 
@@ -91,16 +90,6 @@ def test_a_dotted_path_finds_any_field():
     with pytest.raises(ctprep.InputError, match=r"posts, line 1: no text.*--text-column"):
         Built(records)
     check(Built(records, text_column="doc.parts.0.words", id_column="key", time_column="doc.at"))
-
-
-def tar(members):
-    out = io.BytesIO()
-    with tarfile.open(fileobj=out, mode="w") as archive:
-        for name, content in members.items():
-            info = tarfile.TarInfo(name)
-            info.size = len(content)
-            archive.addfile(info, io.BytesIO(content))
-    return out.getvalue()
 
 
 def zipped(members):
