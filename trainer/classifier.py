@@ -34,7 +34,7 @@ class Classifier:
         self.model, self.labels, self.max_seq_length = model, labels, max_seq_length
         discard = () if model.labels == labels else [CLASSIFIER_HEAD]
         self.network = Network(model, device, seed, len(labels), discard)
-        self._packer = device.packer(max_seq_length)
+        self._device, self._packer = device, device.packer(max_seq_length)
         self._apply = self.network.compile(_probabilities)
 
     @classmethod
@@ -71,6 +71,11 @@ class Classifier:
         """Normalise as the model's corpus was, tokenise, and cut to length."""
         encoded = self.model.tokenizer.encode(self.model.normalize(texts))
         return [self.model.enclose(ids[: self.max_seq_length - 2]) for ids in encoded]
+
+    def forecast(self, like: Sequence[str], count: int, work: str, advice: str) -> None:
+        """Say if `count` predictions, of texts like these, will take long."""
+        tokens = sum(map(len, self.encode(like))) * count // max(1, len(like))
+        self._device.forecast(self.model, tokens, work, advice)
 
     def export(self, folder: str) -> Files:
         notes = {"max_seq_length": self.max_seq_length}

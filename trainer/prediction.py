@@ -38,6 +38,9 @@ def predict_file(
         posts = unread = 0
         with table.writing(columns) as write, Progress("posts") as progress:
             for batch in batches:
+                if not posts:
+                    advice = "A GPU or a smaller --model is faster"
+                    classifier.forecast(batch.texts, 100_000, "each 100,000 posts", advice)
                 for line, cause in batch.malformed:
                     say(f"Cannot read {batch.file}, line {line}: {cause}")
                 write([row for _, row in sorted(_rows(classifier, batch), key=lambda r: r[0])])

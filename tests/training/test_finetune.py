@@ -12,9 +12,11 @@ from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 import ctprep
 from support import invoke, write
+from trainer import evaluate, predict, stress
 from trainer import finetune as command
 from trainer.classifier import Classifier
 from trainer.data import labelled
+from trainer.engines import device
 from trainer.models.huggingface import Pretrained
 from trainer.options import Recipe, Tables
 from trainer.results.scores import score
@@ -181,3 +183,22 @@ def test_a_classifier_without_its_pooler_is_refused(finetuned):
     safetensors.numpy.save_file({n: w for n, w in stored.items() if "pooler" not in n}, path)
     with pytest.raises(ctprep.InputError, match=r"lacks bert\.pooler\.dense\.weight"):
         Classifier.load("model")
+
+
+def test_every_command_that_can_take_long_says_so_at_its_start(
+    monkeypatch, finetuned, model, tables
+):
+    monkeypatch.setattr(device, "_LONG_SECONDS", 0)
+    classifier, short = ["--model", finetuned / "model"], ["--model", model, "--epochs", 1]
+    for module, arguments, work in (
+        (command, ["--train", tables[1], *short], "2 steps"),
+        (
+            evaluate,
+            ["--data", tables[1], *short, *classifier, "--repeats", 2],
+            "4 runs like the first",
+        ),
+        (predict, [tables[1], *classifier], "each 100,000 posts"),
+        (stress, ["--data", tables[1], *classifier, "--words", 2, "--max-words", 1], "the search"),
+    ):
+        said = invoke(module, *arguments).stderr
+        assert said.count("will take roughly") == said.count(f"{work} will take roughly") == 1

@@ -8,10 +8,14 @@ import numpy as np
 import psutil
 
 from ctprep import OptionError
+from trainer.console import duration, say
 from trainer.data.packing import Packer
 from trainer.engines.engine import Engine
 from trainer.models.huggingface import Pretrained
 
+TRAINING_PRODUCTS = 3
+# Shorter work is over, or has measured its own pace, before anyone wonders.
+_LONG_SECONDS = 600
 _MICRO_BATCH_SIZE = {"TPU": 64, "GPU": 64, "CPU": 32}
 _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
@@ -52,18 +56,22 @@ class Device:
             f"are free; {advice}"
         )
 
-    def rough_seconds(self, model: Pretrained, tokens: int) -> float | None:
-        """How long a CPU trains on this many tokens, by the speed of one matrix product."""
+    def forecast(self, model: Pretrained, products: int, work: str, advice: str) -> None:
+        """Say before it starts, since one step may take an hour, that work on a CPU is long.
+
+        `products` is how often each weight is multiplied: once for a token that is predicted, and
+        `TRAINING_PRODUCTS` times for one that is trained on.
+        """
         if self.engine.kind != "CPU":
-            return None
+            return
         layers = sum(w.size for name, w in model.weights.items() if ".encoder." in name)
         square, times = np.ones((768, 768), np.float32), []
         for _ in range(3):
             start = time.perf_counter()
             np.matmul(square, square)
             times.append(time.perf_counter() - start)
-        # Each weight meets each token in one product forwards and two backwards.
-        return min(times) * 3 * layers * tokens / 768**3
+        if (seconds := min(times) * layers * products / 768**3) > _LONG_SECONDS:
+            say(f"On this CPU, {work} will take roughly {duration(seconds)}. {advice}")
 
 
 def free_memory() -> int:

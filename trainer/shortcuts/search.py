@@ -23,6 +23,8 @@ _FIRST_POSTS = 12
 _MOST_POSTS = 400
 _KEPT_PER_LENGTH = 4
 _STRONG_WORDS = 20
+# About how many predictions a whole search makes for each word that it starts from.
+_PREDICTIONS_PER_WORD = 100
 
 
 class _Probes:
@@ -71,6 +73,8 @@ class _Probes:
 def search(classifier: Classifier, texts: Sequence[str], options: Search) -> list[str]:
     """The strongest few phrases of each length, made of the words of `texts`."""
     posts = [_WORD.findall(text) for text in classifier.model.normalize(texts)]
+    advice = "A GPU or fewer --words make it shorter"
+    classifier.forecast(texts, _PREDICTIONS_PER_WORD * options.words, "the search", advice)
     probes = _Probes(classifier, texts, options.seed)
     common = Counter(word for post in posts for word in post).most_common(options.words)
     ranked = probes.rank(word for word, _ in common)

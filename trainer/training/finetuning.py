@@ -17,7 +17,7 @@ from trainer.data import labelled, trained
 from trainer.data.labelled import DataSet, Rows
 from trainer.data.packing import Arrays, prefetched
 from trainer.engines.choice import choose
-from trainer.engines.device import Device
+from trainer.engines.device import TRAINING_PRODUCTS, Device
 from trainer.models import ops
 from trainer.models.bert import Bert
 from trainer.models.huggingface import FILES, Pretrained
@@ -33,7 +33,6 @@ from trainer.storage import files
 from trainer.storage.output import Files, Output, Source
 from trainer.training import checkpoints
 from trainer.training.loop import Loop, Schedule
-from trainer.training.pace import forecast
 
 WARMUP_SHARE = 0.1
 METRICS, MODEL = "metrics.json", "model"
@@ -75,9 +74,13 @@ class FineTuner:
         """The number of epochs done."""
         return self.loop.step // self._epoch_steps
 
-    @property
-    def tokens_per_step(self) -> int:
-        return self._views * sum(map(len, self._rows)) // self._epoch_steps
+    def forecast(self, runs: int = 1) -> None:
+        """Say if the rest of this training, `runs` times over, will take long."""
+        steps = runs * (self.loop.schedule.steps - self.loop.step)
+        tokens = self._views * sum(map(len, self._rows)) * steps // self._epoch_steps
+        work = f"{steps:,} steps" if runs == 1 else f"{runs:,} runs like the first"
+        advice = "A GPU, a smaller --model or fewer --epochs make it shorter"
+        self._device.forecast(self.classifier.model, TRAINING_PRODUCTS * tokens, work, advice)
 
     def loss(self, bert: Bert, batch: Tensors) -> Tensor:
         if self._inserter:
@@ -167,7 +170,7 @@ def finetune(
             n for n in tuner.classifier.network.fresh if not n.startswith(CLASSIFIER_HEAD)
         ]:
             say(f"{start.name} lacks {', '.join(fresh)}; they start from random values")
-        epochs = _train(tuner, recipe, device, folder)
+        epochs = _train(tuner, recipe, folder)
 
         best, classifier = kept(epochs, recipe.keep), tuner.classifier
         results = {"labels": data.labels, "kept_epoch": best["epoch"], "dev": best["dev"]}
@@ -184,18 +187,13 @@ def finetune(
         return results
 
 
-def _train(
-    tuner: FineTuner, recipe: Recipe, device: Device, folder: Output
-) -> list[dict[str, Any]]:
+def _train(tuner: FineTuner, recipe: Recipe, folder: Output) -> list[dict[str, Any]]:
     """Train from the folder's checkpoint to the end, and give the record of each epoch."""
     loop, classifier = tuner.loop, tuner.classifier
     is_whole = all(name in folder for name in (METRICS, *_MODEL_FILES))
     folder.begin(afresh=not (is_whole and checkpoints.restore(folder, loop)))
     epochs = files.read_json(folder.path(METRICS))["epochs"][: tuner.epoch] if tuner.epoch else []
-    advice = "A GPU, a smaller --model or fewer --epochs make it shorter"
-    forecast(
-        device, classifier.model, loop.schedule.steps - loop.step, tuner.tokens_per_step, advice
-    )
+    tuner.forecast()
     with Progress("steps", loop.schedule.steps, loop.step) as progress:
         while tuner.epoch < recipe.epochs:
             epochs.append(record := tuner.train_epoch(progress))

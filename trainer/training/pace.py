@@ -1,20 +1,6 @@
-"""How many steps fit in a time limit, and how long a run will take."""
+"""How many steps fit in a time limit."""
 
 import time
-
-from trainer.console import duration, say
-from trainer.engines.device import Device
-from trainer.models.huggingface import Pretrained
-
-# A shorter run is over, or has measured its own pace, before anyone wonders.
-_LONG_RUN_SECONDS = 600
-
-
-def forecast(device: Device, model: Pretrained, steps: int, tokens: int, advice: str) -> None:
-    """Say before the first step, which may itself take an hour, that a run is long."""
-    seconds = device.rough_seconds(model, steps * tokens)
-    if seconds and seconds > _LONG_RUN_SECONDS:
-        say(f"On this CPU, {steps:,} steps will take roughly {duration(seconds)}. {advice}")
 
 
 class Clock:

@@ -18,7 +18,7 @@ from trainer.data.packing import Arrays, prefetched
 from trainer.data.shards import Shards
 from trainer.data.source import InstanceSource
 from trainer.engines.choice import choose
-from trainer.engines.device import Device
+from trainer.engines.device import TRAINING_PRODUCTS, Device
 from trainer.engines.network import Network
 from trainer.models import ops
 from trainer.models.bert import Bert
@@ -30,7 +30,7 @@ from trainer.options import Cluster, Hardware, Pretraining
 from trainer.storage import files
 from trainer.storage.output import MANIFEST
 from trainer.training.loop import Loop, Schedule
-from trainer.training.pace import Clock, forecast
+from trainer.training.pace import Clock
 from trainer.training.run_folder import RunFolder
 
 # Under a time limit: the most of it for one evaluation, and the most steps for warming up.
@@ -196,8 +196,9 @@ class _Run:
         first = next(batches)
         if not options.time_limit:
             advice = "A GPU, a smaller --model or --time-limit makes it shorter"
-            tokens = int((first[0]["owners"] >= 0).sum())
-            forecast(self._device, self._model, options.steps - loop.step, tokens, advice)
+            steps, tokens = options.steps - loop.step, int((first[0]["owners"] >= 0).sum())
+            products = TRAINING_PRODUCTS * steps * tokens
+            self._device.forecast(self._model, products, f"{steps:,} steps", advice)
         if not self._data.count("dev"):
             say(f"{options.instances} has no dev instances, so the model will not be evaluated")
         if loop.step == 0:

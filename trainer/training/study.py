@@ -87,12 +87,14 @@ def evaluate(
             own = dataclasses.replace(recipe, epochs=task.epochs, seed=seed)
             keys[index, task.name, seed] = _key(sources[index], data[task.name], own)
         epochs, load = {task.name: task.epochs for task in tasks}, lru_cache(1)(Pretrained.load)
-        with Progress("runs", len(set(keys.values()) - runs.keys())) as progress:
+        pending = len(set(keys.values()) - runs.keys())
+        with Progress("runs", pending) as progress:
             for (index, name, seed), key in keys.items():
                 if key not in runs:
                     entrant = entrants[index]
                     own = dataclasses.replace(recipe, epochs=epochs[name], seed=seed)
-                    scores = _run(load(entrant.model), data[name], own, device)
+                    scores = _run(load(entrant.model), data[name], own, device, pending)
+                    pending = 0
                     about = {"model": entrant.name, "data_set": name, "seed": seed}
                     runs[key] = about | {"epochs": own.epochs, "dev": scores}
                     folder.write([(RUNS, files.json_text(runs))])
@@ -118,10 +120,12 @@ def _key(model: Source, data: DataSet, recipe: Recipe) -> str:
     return files.fingerprint([model | {"path": ""}, checksums, dataclasses.asdict(recipe)])
 
 
-def _run(model: Pretrained, data: DataSet, recipe: Recipe, device: Device) -> Scores:
+def _run(model: Pretrained, data: DataSet, recipe: Recipe, device: Device, runs: int) -> Scores:
+    """The first run of a study says how long all its `runs` take."""
     # The run before holds its variables in reference cycles, and this one needs the memory.
     gc.collect()
     tuner = FineTuner(model, data, recipe, device)
+    tuner.forecast(runs)
     epochs = [tuner.train_epoch() for _ in range(recipe.epochs)]
     return dict(kept(epochs, recipe.keep)["dev"])
 
