@@ -235,3 +235,16 @@ def test_one_backslash_is_no_escape():
 )
 def test_no_time_is_lost(content):
     assert Built(content).rows[0]["created_at"] == TIMES[0]
+
+
+def test_a_table_that_goes_on_with_other_columns():
+    first, second = "id,text,tags\n1,covid one,\n", "name,id,text,tags\nsecret,2,covid two,\n"
+    assert texts_of(f"{first}\ufeff{second}{first}") == ["covid one", "covid two", "covid one"]
+    assert [n for batch in ctprep.read_posts("a") for n in batch.lines] == [2, 4, 6]
+    with pytest.raises(ctprep.InputError, match="the header changes more than 256 times"):
+        texts_of((first + second) * 200)
+
+
+def test_html_in_a_table_of_unknown_origin():
+    content = "text\nsee <a href=https://a.example>this</a><br>now\n1 < 2 and <b> stays\n"
+    assert texts_of(content) == ["see this\nnow", "1 < 2 and <b> stays"]

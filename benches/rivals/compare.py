@@ -21,6 +21,7 @@ from benches.rivals.results import Row, chart, table
 GROUPS = {
     "archives": "corpus",
     "formats": "corpus",
+    "exports": "exports",
     "texts": "text",
     "instances": "instances",
     "pretraining": "pretraining",

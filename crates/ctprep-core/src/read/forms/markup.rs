@@ -4,6 +4,13 @@ use std::fmt::Write;
 
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 
+/// Whether `text` has the paragraphs, links or line breaks that a server puts in a post.
+pub(super) fn is_html(text: &str) -> bool {
+    text.starts_with("<p>") && text.trim_end().ends_with("</p>")
+        || text.contains("<a href=") && text.contains("</a>")
+        || ["<br>", "<br/>", "<br />"].iter().any(|tag| text.contains(tag))
+}
+
 /// Servers clean a post's HTML down to a few tags, so no tree need be built. A paragraph or
 /// `<br>` is a line break. Mastodon's spans cut mentions and links in pieces, which join again.
 pub(super) fn html(mut source: &str) -> Option<String> {

@@ -58,7 +58,8 @@ impl Form {
     pub fn shown_by(self, text: &str) -> Self {
         match self {
             Self::Guessed if escapes::is_python_bytes(text) => Self::PythonBytes,
-            Self::Guessed if text.starts_with("<p>") && text.ends_with("</p>") => Self::Html,
+            Self::Guessed if !text.contains('<') => Self::Plain,
+            Self::Guessed if markup::is_html(text) => Self::Html,
             Self::Guessed if escapes::has_r_escape(text) => Self::R,
             Self::Guessed => Self::Plain,
             known => known,

@@ -10,6 +10,7 @@ use crate::read::fields::{Field, Wanted};
 use crate::read::shapes::Shape;
 use crate::read::workbook;
 
+pub(super) const BOM: &[u8] = "\u{feff}".as_bytes();
 const DELIMITERS: [u8; 4] = *b"\t,;|";
 
 static LINES: Shape = Shape::named("plain text, one post a line");
@@ -108,15 +109,32 @@ impl Layout {
         })
     }
 
+    /// Whether `row` names our text column and another, and yet is not our header.
+    pub fn is_other_header(&self, row: &Row) -> bool {
+        let (Some(header), Some(text)) = (&self.header, self.columns.places[Field::Text as usize])
+        else {
+            return false;
+        };
+        let is_ours =
+            |cell: &&[u8]| !cell.is_empty() && header.iter().any(|name| name.as_bytes() == *cell);
+        self.dialect.delimiter != workbook::CELL
+            && names(row).any(|cell| !cell.is_empty() && cell == header[text].as_bytes())
+            && names(row).filter(is_ours).any(|cell| cell != header[text].as_bytes())
+            && !self.is_header(row)
+    }
+
     pub fn is_header(&self, row: &Row) -> bool {
-        let bom = "\u{feff}".as_bytes();
-        let cells = row.cells().map(|cell| cell.strip_prefix(bom).unwrap_or(cell));
         self.width > 1
             && self
                 .header
                 .as_ref()
-                .is_some_and(|header| cells.eq(header.iter().map(String::as_bytes)))
+                .is_some_and(|header| names(row).eq(header.iter().map(String::as_bytes)))
     }
+}
+
+/// The cells of a row that may have begun a file.
+fn names(row: &Row) -> impl Iterator<Item = &[u8]> {
+    row.cells().map(|cell| cell.strip_prefix(BOM).unwrap_or(cell))
 }
 
 /// The trial with the best header, or else the one whose rows agree best in width.

@@ -10,7 +10,7 @@ use std::io;
 use std::ops::Range;
 
 use dialect::Row;
-use layout::Layout;
+use layout::{BOM, Layout};
 
 use super::block::Item;
 use super::fields::{Field, Wanted};
@@ -21,34 +21,63 @@ use super::{Block, MAX_RECORD, Splitter, workbook};
 /// The most empty rows in one block.
 const MAX_EMPTY: usize = 1 << 16;
 
+/// The most times that the header may change. Each makes us look through a whole window.
+const MAX_HEADERS: usize = 256;
+
 pub(super) struct Table {
     window: Window,
+    wanted: Wanted,
     layout: Layout,
     line: u64,
     row: Row,
-    keep_empty_rows: bool,
     /// The lines of the empty rows just passed. They count only if a row follows them.
     empty: Range<u64>,
-    is_waiting: bool,
+    next: Next,
+    headers: usize,
+}
+
+/// What the unread text calls for.
+#[derive(Default)]
+enum Next {
+    #[default]
+    More,
+    /// It starts with a row that waits behind a long run of empty ones.
+    Resume,
+    /// It starts with the header of another table.
+    Header,
 }
 
 impl Table {
     /// The error says what the user must tell us.
-    pub fn open(mut window: Window, wanted: &Wanted, is_sheet: bool) -> Result<Self, String> {
+    pub fn open(window: Window, wanted: &Wanted, is_sheet: bool) -> Result<Self, String> {
         let detect = if is_sheet { Layout::of_sheet } else { Layout::detect };
-        let layout = detect(window.unread(), window.ended(), wanted)?;
-        let skipped = &window.unread()[..layout.start];
-        let line = 1 + memchr::memchr_iter(layout.dialect.newline, skipped).count() as u64;
-        window.consume(layout.start);
-        Ok(Self {
-            window,
-            layout,
-            line,
-            row: Row::default(),
-            keep_empty_rows: wanted.keep_empty_rows,
-            empty: 0..0,
-            is_waiting: false,
-        })
+        let (layout, wanted) = (detect(window.unread(), window.ended(), wanted)?, wanted.clone());
+        let (row, empty, next) = Default::default();
+        let mut table = Self { window, wanted, layout, line: 1, row, empty, next, headers: 1 };
+        table.skip_header();
+        Ok(table)
+    }
+
+    fn skip_header(&mut self) {
+        let skipped = &self.window.unread()[..self.layout.start];
+        self.line += memchr::memchr_iter(self.layout.dialect.newline, skipped).count() as u64;
+        self.window.consume(self.layout.start);
+    }
+
+    /// Finds the columns anew, where a collector appended rows with other columns.
+    fn change_layout(&mut self) -> Result<(), String> {
+        self.headers += 1;
+        if self.headers > MAX_HEADERS {
+            return Err(format!(
+                "the header changes more than {MAX_HEADERS} times; split the file"
+            ));
+        }
+        if self.window.unread().starts_with(BOM) {
+            self.window.consume(BOM.len());
+        }
+        self.layout = Layout::detect(self.window.unread(), self.window.ended(), &self.wanted)?;
+        self.skip_header();
+        Ok(())
     }
 
     /// Whether a name showed which column is the text, as none does in a log or in notes.
@@ -64,9 +93,15 @@ impl Table {
 
 impl Splitter for Table {
     fn fill(&mut self, block: &mut Block) -> io::Result<bool> {
-        // Rows that wait behind a run of empty ones are still in the window.
-        if !std::mem::take(&mut self.is_waiting) {
-            self.window.extend()?;
+        match std::mem::take(&mut self.next) {
+            Next::More => self.window.extend()?,
+            Next::Resume => {}
+            Next::Header => self.change_layout().map_err(|cause| {
+                io::Error::new(
+                    io::ErrorKind::Unsupported,
+                    format!("from line {}, {cause}", self.line),
+                )
+            })?,
         }
         block.bytes.clear();
         block.columns = Some(self.layout.columns.clone());
@@ -79,6 +114,11 @@ impl Splitter for Table {
                 length = memchr::memchr(dialect.newline, rest).map_or(length, |end| end + 1);
                 dialect.read_row(&rest[..length], true, &mut self.row);
             }
+            if self.layout.is_other_header(&self.row) {
+                self.window.consume(done);
+                (self.next, self.empty) = (Next::Header, 0..0);
+                return Ok(true);
+            }
             if self.layout.joins_surplus {
                 self.row.join_from(self.layout.width - 1, dialect.delimiter);
             }
@@ -89,12 +129,12 @@ impl Splitter for Table {
                 block.items.extend(empty.map(|line| (line, Item::Empty)));
                 if !self.empty.is_empty() {
                     self.window.consume(done);
-                    self.is_waiting = true;
+                    self.next = Next::Resume;
                     return Ok(true);
                 }
                 let item = item(&self.row, &self.layout, block);
                 block.items.push((self.line, item));
-            } else if self.keep_empty_rows && self.row.len() >= self.layout.width {
+            } else if self.wanted.keep_empty_rows && self.row.len() >= self.layout.width {
                 let first = if self.empty.is_empty() { self.line } else { self.empty.start };
                 self.empty = first..first + (self.empty.end - self.empty.start) + 1;
             }
