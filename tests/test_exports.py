@@ -306,3 +306,17 @@ def test_inspect_shows_the_first_posts_raw_and_normalised():
     assert "label delay" in run("inspect", CASES / "label_studio.json").stdout
     assert "both `category` and `is_fake`" in run("inspect", CASES / "label_guess.csv").stdout
     assert "\x1b" not in run("inspect", write("a", [tweet(1, "covid \x1b[2J")])).stdout
+
+
+@pytest.mark.parametrize("name", [name for name in EXPORTS if name.endswith(("jsonl", "ndjson"))])
+def test_a_record_that_is_cut_anywhere_and_joined_to_the_next_gives_no_garbled_post(name):
+    line = (CASES / name).read_text().splitlines()[0]
+    whole = texts(write("whole", line))
+    cuts = [line[:end] + tail for end in range(1, len(line)) for tail in ("", line)]
+    batches = list(ctprep.read_posts(write("cut", [line, *cuts])))
+    assert {text for batch in batches for text in batch.texts} == set(whole)
+    assert sum(len(batch.malformed) for batch in batches) >= 0.95 * len(cuts)
+
+
+def test_half_an_emoji_does_not_cost_a_post_of_any_shape():
+    assert texts(write("a", [{"subreddit": "a", "body": "cut \ud83d"}])) == ["cut \ufffd"]

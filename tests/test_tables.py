@@ -248,3 +248,8 @@ def test_a_table_that_goes_on_with_other_columns():
 def test_html_in_a_table_of_unknown_origin():
     content = "text\nsee <a href=https://a.example>this</a><br>now\n1 < 2 and <b> stays\n"
     assert texts_of(content) == ["see this\nnow", "1 < 2 and <b> stays"]
+
+
+def test_a_run_of_shifted_rows_gives_no_name_as_a_text():
+    built = Built("id,text,tag\n1,covid one,a,\n2,covid two,b\n3,covid_a,three,c\n4,covid_b,four,\n")
+    assert (built.texts, built.dropped) == (["covid one", "covid two"], {"malformed": 2})

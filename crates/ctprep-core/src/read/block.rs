@@ -14,7 +14,7 @@ use crate::error::{Error, Result};
 pub(super) enum Item {
     Json(Range<usize>),
     /// A cell for each field.
-    Row(Box<PerField<Range<usize>>>),
+    Row(PerField<Range<usize>>),
     /// A row with nothing in it.
     Empty,
     Notice,

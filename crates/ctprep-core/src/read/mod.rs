@@ -18,6 +18,7 @@ mod forms;
 mod gzip;
 mod inputs;
 mod json;
+mod masks;
 mod paired;
 mod parquet;
 mod preview;

@@ -103,7 +103,7 @@ impl Splitter for Pair {
                 cells[Field::Label as usize] = block.store(name);
             }
             self.line += 1;
-            block.items.push((self.line, Item::Row(Box::new(cells))));
+            block.items.push((self.line, Item::Row(cells)));
         }
         self.window.consume(whole);
         if let (true, Some((file, path))) = (ended, &mut self.labels) {

@@ -109,7 +109,7 @@ impl Splitter for Rows {
         for row in 0..batch.num_rows() {
             let cells = columns.each_ref().map(|c| block.store(cell(c.as_ref(), row).as_bytes()));
             self.row += 1;
-            block.items.push((self.row, Item::Row(Box::new(cells))));
+            block.items.push((self.row, Item::Row(cells)));
         }
         Ok(true)
     }

@@ -137,8 +137,10 @@ impl<'s> Interpreter<'s> {
                 form.undo(cell);
             }
         }
-        let value =
-            |field: Field| Some(values.cells[field as usize].trim()).filter(|v| !is_missing(v));
+        let value = |field: Field| {
+            let cell = Some(&values.cells[field as usize]).filter(|cell| !cell.is_empty());
+            cell.map(|cell| cell.trim()).filter(|value| !is_missing(value))
+        };
         let text = value(Field::LongText).unwrap_or(&values.cells[Field::Text as usize]);
         let text = with_title(&values.cells[Field::Title as usize], text);
         let original = value(Field::Original).filter(|id| !is_false(id));
@@ -251,7 +253,7 @@ fn is_false(value: &str) -> bool {
 
 /// Whether an id went through a float, as in `1.24E+18`, and so is shared by many posts.
 fn is_rounded(id: &str) -> bool {
-    id.contains(['.', ',', '+'])
+    id.bytes().any(|byte| matches!(byte, b'.' | b',' | b'+'))
         && id.replace(',', ".").parse().is_ok_and(|value: f64| value > 1e11)
 }
 

@@ -1,7 +1,5 @@
 //! Characters that a programming language spelled out when it saved a text.
 
-use memchr::memmem;
-
 /// Whether `text` is how Python prints bytes. A tool may have cut off the end.
 pub(super) fn is_python_bytes(text: &str) -> bool {
     match text.trim_end().as_bytes() {
@@ -111,8 +109,9 @@ fn unescape(mut text: &str) -> String {
 }
 
 pub(super) fn has_r_escape(text: &str) -> bool {
-    let has = |sign: &str| memmem::find(text.as_bytes(), sign.as_bytes()).is_some();
-    text.contains('<') && ["<U+", "<ed><", "<f0><", "<e2><"].into_iter().any(has)
+    let starts =
+        |at: usize| ["<U+", "<ed><", "<f0><", "<e2><"].iter().any(|s| text[at..].starts_with(s));
+    memchr::memchr_iter(b'<', text.as_bytes()).any(starts)
 }
 
 /// R writes a character that its locale lacks as `<U+2019>`, and a stray byte as `<e2>`. After

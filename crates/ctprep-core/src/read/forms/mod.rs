@@ -58,7 +58,7 @@ impl Form {
     pub fn shown_by(self, text: &str) -> Self {
         match self {
             Self::Guessed if escapes::is_python_bytes(text) => Self::PythonBytes,
-            Self::Guessed if !text.contains('<') => Self::Plain,
+            Self::Guessed if memchr::memchr(b'<', text.as_bytes()).is_none() => Self::Plain,
             Self::Guessed if markup::is_html(text) => Self::Html,
             Self::Guessed if escapes::has_r_escape(text) => Self::R,
             Self::Guessed => Self::Plain,
@@ -71,7 +71,9 @@ impl Form {
         let value = match self {
             Self::Html => markup::html(cell),
             Self::Markdown => markup::markdown(cell),
-            Self::LineBreaks => cell.contains("\\n").then(|| cell.replace("\\n", "\n")),
+            Self::LineBreaks => {
+                memchr::memchr(b'\\', cell.as_bytes()).map(|_| cell.replace("\\n", "\n"))
+            }
             Self::Backslashes => escapes::backslashes(cell),
             Self::JsonString => escapes::json_string(cell),
             Self::PythonBytes => Some(escapes::python_bytes(cell)),
@@ -112,7 +114,7 @@ impl Form {
 /// The id of a Bluesky post: its key, and in place of its author a hash.
 pub(super) fn owned_id(owner: &str, key: &str) -> String {
     // The quotes are part of ids that corpora already hold.
-    format!("{key}-{:08x}", xxh3_64(format!("\"{owner}\"{key}").as_bytes()) >> 32)
+    format!("{key}-{:08x}", xxh3_64(["\"", owner, "\"", key].concat().as_bytes()) >> 32)
 }
 
 pub(super) fn is_address(id: &str) -> bool {

@@ -2,8 +2,7 @@
 
 use std::sync::LazyLock;
 
-use jiter::{Jiter, JiterError, Peek};
-
+use super::structure::Structure;
 use super::values::{follow, scalar, set};
 use crate::error::Result;
 use crate::read::fields::{Choice, Field, PerField, Wanted};
@@ -23,6 +22,7 @@ struct Node {
     key: &'static str,
     slot: Option<usize>,
     children: Vec<Node>,
+    filter: Filter,
 }
 
 /// A path, and the value that it must have if it names one.
@@ -46,41 +46,49 @@ pub(super) struct Pattern {
 }
 
 /// All patterns, and the keys that make the parser try each.
+#[derive(Default)]
 pub(super) struct Patterns {
     all: Vec<Pattern>,
-    triggers: Vec<(&'static [u8], usize)>,
-    /// For each length of key, a bit for each first byte that a trigger has.
-    filter: [u64; 32],
+    triggers: Vec<(&'static str, usize)>,
+    filter: Filter,
 }
 
 pub(super) static PATTERNS: LazyLock<Patterns> = LazyLock::new(|| {
-    let triggers = JSON.iter().enumerate().flat_map(|(number, shape)| {
-        alternatives(shape.marks[0]).map(move |key| (key.as_bytes(), number))
-    });
-    let (triggers, mut filter): (Vec<_>, _) = (triggers.collect(), [0; 32]);
-    triggers.iter().for_each(|(key, _)| filter[key.len() % 32] |= 1 << (key[0] % 64));
-    Patterns { all: JSON.iter().map(Pattern::new).collect(), triggers, filter }
+    let mut patterns = Patterns::default();
+    for shape in JSON {
+        let wrapped = shape.wrapper.map(|(marks, key)| (marks, Some(key)));
+        for (marks, within) in [(shape.marks[0], None)].into_iter().chain(wrapped) {
+            for key in alternatives(marks) {
+                patterns.filter.add(key);
+                patterns.triggers.push((key, patterns.all.len()));
+            }
+            patterns.all.push(Pattern::new(shape, within));
+        }
+    }
+    patterns
 });
 
 impl Patterns {
     /// The pattern that `key` suggests, and its number. Every key comes through here.
     pub fn suggested_by(&self, key: &[u8]) -> Option<(usize, &Pattern)> {
-        if self.filter[key.len() % 32] >> (key.first()? % 64) & 1 == 0 {
+        if !self.filter.may_hold(key) {
             return None;
         }
-        let &(_, number) = self.triggers.iter().find(|(trigger, _)| *trigger == key)?;
+        let &(_, number) = self.triggers.iter().find(|(trigger, _)| trigger.as_bytes() == key)?;
         Some((number, &self.all[number]))
     }
 }
 
 impl Pattern {
-    fn new(shape: &'static Shape) -> Self {
+    /// Every path starts with the key `within`, if there is one.
+    fn new(shape: &'static Shape, within: Option<&'static str>) -> Self {
         let (mut root, mut slots) = (Node::default(), 0);
         let mut test = |path: &'static str| {
             let (path, value) = path.split_once('=').map_or((path, None), |(p, v)| (p, Some(v)));
-            let node = path.split('.').fold(&mut root, |node, key| {
+            let node = within.into_iter().chain(path.split('.')).fold(&mut root, |node, key| {
                 let at =
                     node.children.iter().position(|child| child.key == key).unwrap_or_else(|| {
+                        node.filter.add(key);
                         node.children.push(Node { key, ..Node::default() });
                         node.children.len() - 1
                     });
@@ -100,50 +108,79 @@ impl Pattern {
         Self { shape, root, marks, places, only, deleted, owner, replies }
     }
 
-    /// Reads the object at `jiter`, and moves past it, if it has this shape.
-    pub fn read<'a>(
-        &'static self,
-        jiter: &mut Jiter<'a>,
-    ) -> std::result::Result<Option<Described<'a>>, JiterError> {
-        let (mut trial, mut slots) = (jiter.clone(), Slots::default());
-        let whole = self.root.capture(&mut trial, Peek::Object, &mut slots)?;
+    /// The object that `json` starts with, if it is whole and has this shape.
+    pub fn read<'a>(&'static self, json: &'a [u8]) -> Option<Described<'a>> {
+        let (mut structure, mut slots) = (Structure::new(json), Slots::default());
+        let (_, open) = structure.next()?;
+        let close = self.root.capture(json, open, &mut structure, &mut slots)?;
         let is_marked = |mark: &Vec<Test>| mark.iter().any(|test| !slots[test.slot].is_empty());
-        if !self.marks.iter().all(is_marked) {
-            return Ok(None);
-        }
-        *jiter = trial;
-        Ok(Some(Described { pattern: self, slots, whole }))
+        self.marks.iter().all(is_marked).then(|| Described {
+            pattern: self,
+            slots,
+            whole: &json[..=close],
+        })
     }
 }
 
 impl Node {
-    /// Takes the next value, and notes in `slots` the parts of it that paths lead to.
+    /// Notes in `slots` the values that paths lead to, in the object that opens at `open`. Gives
+    /// where it closes.
     fn capture<'a>(
         &self,
-        jiter: &mut Jiter<'a>,
-        peek: Peek,
+        json: &'a [u8],
+        open: usize,
+        structure: &mut Structure,
         slots: &mut Slots<'a>,
-    ) -> std::result::Result<&'a [u8], JiterError> {
-        let start = jiter.current_index();
-        if peek == Peek::Object && !self.children.is_empty() {
-            let find = |key: &[u8]| self.children.iter().find(|child| child.key.as_bytes() == key);
-            let mut next = jiter.next_object_bytes()?.map(find);
-            while let Some(child) = next {
-                let peek = jiter.peek()?;
-                match child {
-                    Some(child) => drop(child.capture(jiter, peek, slots)?),
-                    None => jiter.known_skip(peek)?,
-                }
-                next = jiter.next_key_bytes()?.map(find);
+    ) -> Option<usize> {
+        let mut before = open;
+        loop {
+            let colon = match structure.next()? {
+                (b':', at) => at,
+                (b'}', at) if before == open => return Some(at),
+                _ => return None,
+            };
+            let [b'"', key @ .., b'"'] = json[before + 1..colon].trim_ascii() else { return None };
+            let child = self.child(key);
+            let (mut mark, mut at) = structure.next()?;
+            if matches!(mark, b'{' | b'[') {
+                match child.filter(|child| mark == b'{' && !child.children.is_empty()) {
+                    Some(child) => child.capture(json, at, structure, slots)?,
+                    None => structure.close(mark)?,
+                };
+                (mark, at) = structure.next()?;
             }
-        } else {
-            jiter.known_skip(peek)?;
+            if let Some(slot) = child.and_then(|child| child.slot) {
+                slots[slot] = json[colon + 1..at].trim_ascii();
+            }
+            match mark {
+                b',' => before = at,
+                b'}' => return Some(at),
+                _ => return None,
+            }
         }
-        let value = jiter.slice_to_current(start);
-        if let Some(slot) = self.slot {
-            slots[slot] = value;
+    }
+
+    #[inline]
+    fn child(&self, key: &[u8]) -> Option<&Self> {
+        if !self.filter.may_hold(key) {
+            return None;
         }
-        Ok(value)
+        self.children.iter().find(|child| child.key.as_bytes() == key)
+    }
+}
+
+/// Rules out most keys without comparing them: for each length, a bit for each first byte.
+#[derive(Default)]
+struct Filter([u32; 32]);
+
+impl Filter {
+    fn add(&mut self, key: &str) {
+        self.0[key.len() % 32] |= 1 << (key.as_bytes()[0] % 32);
+    }
+
+    #[inline]
+    fn may_hold(&self, key: &[u8]) -> bool {
+        key.first().is_some_and(|first| self.0[key.len() % 32] >> (first % 32) & 1 == 1)
     }
 }
 
@@ -172,6 +209,10 @@ impl<'a> Described<'a> {
         tests.iter().find_map(|test| self.get(test))
     }
 
+    pub fn length(&self) -> usize {
+        self.whole.len()
+    }
+
     /// The JSON of the posts inside it.
     pub fn replies(&self) -> Option<&'a [u8]> {
         self.first(&self.pattern.replies)
@@ -190,6 +231,7 @@ impl<'a> Described<'a> {
         let mut has_text = false;
         for (field, places) in Field::ALL.into_iter().zip(places) {
             let named = match wanted.choice(field) {
+                Choice::Usual if places.is_empty() => continue,
                 Choice::Nowhere => continue,
                 Choice::Usual => None,
                 Choice::Named(path) => Some(path.as_str()),

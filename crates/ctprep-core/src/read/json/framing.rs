@@ -4,6 +4,7 @@ use std::io;
 
 use jiter::Jiter;
 
+use super::structure::object_length;
 use crate::read::block::Item;
 use crate::read::window::Window;
 use crate::read::{Block, MAX_RECORD, Splitter};
@@ -163,8 +164,23 @@ impl Values {
 
     fn scan(&mut self, items: &mut Vec<(u64, Item)>) {
         let text = self.window.unread();
-        let mut at = self.scanned;
+        // Whole objects are cut out at once, until one is not whole.
+        let (mut at, mut are_whole) = (self.scanned, true);
+        let messages = memchr::memmem::Finder::new(MESSAGES);
         while let Some(&byte) = text.get(at) {
+            if byte == b'{' && self.open.is_none() && are_whole {
+                let object = object_length(&text[at..]).map(|length| &text[at..at + length]);
+                let is_record = |object: &&[u8]| {
+                    object.len() <= MAX_RECORD && !(self.is_chat && messages.find(object).is_some())
+                };
+                if let Some(object) = object.filter(is_record) {
+                    items.push((self.line, Item::Json(at..at + object.len())));
+                    self.line += memchr::memchr_iter(b'\n', object).count() as u64;
+                    (at, self.indent) = (at + object.len(), None);
+                    continue;
+                }
+                are_whole = false;
+            }
             let indent = self.indent.filter(|_| !byte.is_ascii_whitespace());
             if let (Some(open), Some(indent)) = (&mut self.open, indent) {
                 open.is_indented |= open.indent.is_some_and(|own| indent > own);

@@ -2,21 +2,25 @@
 //! matter. `meaning` says what Twitter and unknown sources mean by them; `described` reads the
 //! shapes that have places of their own.
 
+mod cursor;
 mod described;
 mod framing;
 mod labels;
 mod meaning;
 mod object;
+mod structure;
 mod values;
 
 use std::cell::Cell;
 
 use jiter::{Jiter, JiterError, JiterErrorType, JsonErrorType};
 
+use cursor::Cursor;
 use described::{PATTERNS, Pattern, Patterns};
 pub(super) use framing::{Framing, Lines, Values, framing};
 pub(super) use labels::label_key;
 use object::{Object, Stop};
+use values::without_lone_surrogates;
 
 use super::fields::Wanted;
 use super::record::{Found, NOT_UTF8};
@@ -62,7 +66,7 @@ impl<'w> Parser<'w> {
         // Files that were joined without a line break leave two records on a line.
         while let Some(start) = rest.iter().position(|byte| !b" \t\r\n,".contains(byte)) {
             rest = &rest[start..];
-            let mut jiter = Jiter::new(rest).with_allow_inf_nan();
+            let mut jiter = Cursor::new(rest);
             match Object::parse_record(&mut jiter, self) {
                 Ok(object) => meaning::explain(&object, self.wanted, emit)?,
                 Err(Stop::Retweet) => return emit(Found::Retweet),
@@ -71,11 +75,13 @@ impl<'w> Parser<'w> {
                 Err(Stop::Syntax(error)) => {
                     return match without_lone_surrogates(rest) {
                         Some(mended) => self.parse_objects(&mended, emit),
-                        None => emit(damaged(cause(&error, record.len() - rest.len()))),
+                        None => {
+                            emit(damaged(cause(&error, record.len() - rest.len() + jiter.base)))
+                        }
                     };
                 }
             }
-            rest = &rest[jiter.current_index()..];
+            rest = &rest[jiter.position()..];
         }
         Ok(())
     }
@@ -93,27 +99,4 @@ fn cause(error: &JiterError, offset: usize) -> String {
         JiterErrorType::JsonError(JsonErrorType::RecursionLimitExceeded) => TOO_DEEP.into(),
         kind => format!("not valid JSON: {kind}, at byte {}", offset + error.index + 1),
     }
-}
-
-/// `json` with U+FFFD for each escaped half of a surrogate pair that lacks the other, if it has
-/// any. Twitter leaves those where it cuts a text inside an emoji.
-fn without_lone_surrogates(json: &[u8]) -> Option<Vec<u8>> {
-    let unit = |at: usize| {
-        let digits = json.get(at..at + 6)?.strip_prefix(b"\\u")?;
-        u16::from_str_radix(str::from_utf8(digits).ok()?, 16).ok()
-    };
-    let (mut mended, mut at) = (None, 0);
-    while let Some(offset) = json.get(at..).and_then(|rest| memchr::memchr(b'\\', rest)) {
-        at += offset;
-        match (unit(at), unit(at + 6)) {
-            (Some(0xd800..0xdc00), Some(0xdc00..0xe000)) => at += 6,
-            (Some(0xd800..0xe000), _) => {
-                mended.get_or_insert_with(|| json.to_vec())[at + 2..at + 6]
-                    .copy_from_slice(b"fffd");
-            }
-            _ => {}
-        }
-        at += 2;
-    }
-    mended
 }

@@ -1,8 +1,9 @@
 //! One pass over a JSON object that notes where the wanted values are and builds none of them.
 
-use jiter::{Jiter, JiterError, Peek};
+use jiter::{JiterError, Peek};
 
 use super::Parser;
+use super::cursor::Cursor;
 use super::described::{Described, Pattern};
 use super::values::{follow, raw};
 use crate::read::fields::{Field, Name, PerField, Rank, Wanted};
@@ -121,7 +122,7 @@ fn classify(key: &[u8], wanted: &Wanted) -> (Key, Option<Relation>) {
 }
 
 impl<'a> Object<'a> {
-    pub fn parse_record(jiter: &mut Jiter<'a>, parser: &Parser) -> Result<Self, Stop> {
+    pub fn parse_record(jiter: &mut Cursor<'a>, parser: &Parser) -> Result<Self, Stop> {
         if jiter.peek()? != Peek::Object {
             return Err(Stop::NotAnObject);
         }
@@ -130,7 +131,7 @@ impl<'a> Object<'a> {
 
     /// The next value, which `peek` has shown to be an object.
     fn parse(
-        jiter: &mut Jiter<'a>,
+        jiter: &mut Cursor<'a>,
         parser: &Parser,
         role: Relation,
         depth: u8,
@@ -138,13 +139,13 @@ impl<'a> Object<'a> {
         if depth > MAX_DEPTH {
             return Err(Stop::TooDeep);
         }
+        let (wanted, start) = (parser.wanted, jiter.position());
         if let Some((_, pattern)) = parser.latest.get().filter(|&(at, _)| at == depth) {
-            if let Some(object) = Self::parse_as(pattern, jiter, parser)? {
+            if let Some(object) = Self::parse_as(pattern, jiter, start, parser)? {
                 return Ok(object);
             }
             parser.latest.set(None);
         }
-        let (wanted, start, mut opening) = (parser.wanted, jiter.current_index(), jiter.clone());
         let may_stop = depth == 0 && wanted.skip_retweets;
         let (mut object, mut tried, mut key_start) = (Self::default(), 0_u64, start);
         let read = |key: &[u8]| match (role, key) {
@@ -162,15 +163,14 @@ impl<'a> Object<'a> {
                 }
                 Some((number, pattern)) if tried >> number & 1 == 0 && role.holds_posts() => {
                     tried |= 1 << number;
-                    if let Some(object) = Self::parse_as(pattern, &mut opening, parser)? {
+                    if let Some(object) = Self::parse_as(pattern, jiter, start, parser)? {
                         parser.latest.set(Some((depth, pattern)));
-                        *jiter = opening;
                         return Ok(object);
                     }
                 }
                 _ => {}
             }
-            let written_key = jiter.slice_to_current(key_start);
+            let written_key = jiter.since(key_start);
             match (jiter.peek()?, relation, key) {
                 (Peek::Object, Some(Relation::Original), _) if may_stop => {
                     return Err(Stop::Retweet);
@@ -198,27 +198,29 @@ impl<'a> Object<'a> {
                     jiter.known_skip(peek)?;
                 }
             }
-            key_start = jiter.current_index();
+            key_start = jiter.position();
             next = jiter.next_key_bytes()?.map(read);
         }
         for (field, path) in wanted.named() {
-            if let Some(value) = follow(jiter.slice_to_current(start), path) {
+            if let Some(value) = follow(jiter.since(start), path) {
                 object.offer(field, 0, b"", value);
             }
         }
         Ok(object)
     }
 
-    /// The next object, if it has the shape of `pattern`.
+    /// The object at `start`, if it has the shape of `pattern`. The parser is then past it.
     fn parse_as(
         pattern: &'static Pattern,
-        jiter: &mut Jiter<'a>,
+        jiter: &mut Cursor<'a>,
+        start: usize,
         parser: &Parser,
     ) -> Result<Option<Self>, Stop> {
-        let Some(described) = pattern.read(jiter)? else { return Ok(None) };
+        let Some(described) = pattern.read(jiter.rest(start)) else { return Ok(None) };
+        jiter.jump(start + described.length());
         let mut object = Self::default();
-        // Jiter has already bounded the depth of replies, which is often more than a wrapper's.
-        let mut replies = Jiter::new(described.replies().unwrap_or(b"0")).with_allow_inf_nan();
+        // The depth of replies, which is often more than a wrapper's, is bounded already.
+        let mut replies = Cursor::new(described.replies().unwrap_or(b"0"));
         match replies.peek()? {
             Peek::Object => {
                 let page = Self::parse(&mut replies, parser, Relation::List, 1)?;
@@ -233,7 +235,7 @@ impl<'a> Object<'a> {
 
     fn parse_array(
         &mut self,
-        jiter: &mut Jiter<'a>,
+        jiter: &mut Cursor<'a>,
         parser: &Parser,
         relation: Relation,
         depth: u8,

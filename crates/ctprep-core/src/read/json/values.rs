@@ -19,7 +19,10 @@ pub(super) fn set<'a>(
     json: &'a [u8],
     form: Form,
 ) -> Result<(), Cause> {
-    let tree = || serde_json::from_slice::<Value>(json).map_err(|_| NOT_UTF8);
+    let tree = || {
+        let mended = without_lone_surrogates(json);
+        serde_json::from_slice::<Value>(mended.as_deref().unwrap_or(json)).map_err(|_| NOT_UTF8)
+    };
     values.forms[field as usize] = form;
     values.cells[field as usize] = match (field, json, form) {
         (_, [b'[', ..], Form::Pieces) => pieces(&tree()?).into(),
@@ -44,7 +47,13 @@ pub(super) fn scalar(json: &[u8]) -> Option<Cow<'_, str>> {
         [b'"', inner @ .., b'"'] if memchr::memchr(b'\\', inner).is_none() => {
             simdutf8::basic::from_utf8(inner).ok()?.into()
         }
-        [b'"', ..] => Jiter::new(json).next_str().ok()?.to_owned().into(),
+        [b'"', ..] => {
+            let string = |json: &[u8]| {
+                let mut jiter = Jiter::with_tape(json, Vec::with_capacity(json.len()));
+                jiter.next_str().ok().map(str::to_owned)
+            };
+            string(json).or_else(|| string(&without_lone_surrogates(json)?))?.into()
+        }
         // MongoDB wraps long numbers and times.
         [b'{', ..] => {
             let paths = ["$numberLong", "$date.$numberLong", "$date"];
@@ -138,4 +147,27 @@ pub(super) fn follow<'a>(json: &'a [u8], path: &str) -> Option<&'a [u8]> {
         }
     }
     None
+}
+
+/// `json` with U+FFFD for each escaped half of a surrogate pair that lacks the other, if it has
+/// any. Twitter leaves those where it cuts a text inside an emoji.
+pub(super) fn without_lone_surrogates(json: &[u8]) -> Option<Vec<u8>> {
+    let unit = |at: usize| {
+        let digits = json.get(at..at + 6)?.strip_prefix(b"\\u")?;
+        u16::from_str_radix(str::from_utf8(digits).ok()?, 16).ok()
+    };
+    let (mut mended, mut at) = (None, 0);
+    while let Some(offset) = json.get(at..).and_then(|rest| memchr::memchr(b'\\', rest)) {
+        at += offset;
+        match (unit(at), unit(at + 6)) {
+            (Some(0xd800..0xdc00), Some(0xdc00..0xe000)) => at += 6,
+            (Some(0xd800..0xe000), _) => {
+                mended.get_or_insert_with(|| json.to_vec())[at + 2..at + 6]
+                    .copy_from_slice(b"fffd");
+            }
+            _ => {}
+        }
+        at += 2;
+    }
+    mended
 }

@@ -13,6 +13,17 @@ pub(in crate::read) static JSON: &[Shape] = &[
     },
     Shape { marks: &["rawContent|renderedContent"], ..Shape::named("snscrape") },
     Shape {
+        marks: &["tweet", "tweet.full_text", "tweet.id_str"],
+        places: &[
+            (Text, "tweet.retweeted_status.full_text|tweet.full_text", Plain),
+            (Id, "tweet.id_str", Plain),
+            (Time, "tweet.created_at", Plain),
+            (Language, "tweet.lang", Plain),
+            (Original, "tweet.retweeted_status.id_str", Plain),
+        ],
+        ..Shape::named("X personal archive")
+    },
+    Shape {
         marks: &["rest_id|legacy", "legacy.full_text"],
         places: &[
             (
@@ -33,6 +44,7 @@ pub(in crate::read) static JSON: &[Shape] = &[
                 Plain,
             ),
         ],
+        wrapper: Some(("nav_index|source_platform", "data")),
         ..Shape::named("X's web app (Zeeschuimer)")
     },
     Shape {
@@ -71,6 +83,7 @@ pub(in crate::read) static JSON: &[Shape] = &[
         only: "commit.collection=app.bsky.feed.post|collection=app.bsky.feed.post",
         deleted: "commit.operation=delete|operation=delete|action=delete",
         owner: "did",
+        wrapper: Some(("payload", "payload")),
         ..Shape::named("Bluesky Jetstream")
     },
     Shape {

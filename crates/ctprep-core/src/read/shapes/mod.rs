@@ -32,6 +32,9 @@ pub(super) struct Shape {
     pub owner: &'static str,
     /// Further posts inside this one.
     pub replies: &'static str,
+    /// The keys that mark a usual wrapper, and the key under which it has the record. Naming it
+    /// only saves time: the parser looks into wrappers anyway.
+    pub wrapper: Option<(&'static str, &'static str)>,
     /// What the user should know besides.
     pub note: &'static str,
 }
@@ -40,7 +43,7 @@ impl Shape {
     /// A shape that is read by the usual names alone.
     pub const fn named(name: &'static str) -> Self {
         let [only, deleted, owner, replies, note] = [""; 5];
-        Self { name, marks: &[], places: &[], only, deleted, owner, replies, note }
+        Self { name, marks: &[], places: &[], only, deleted, owner, replies, wrapper: None, note }
     }
 
     /// The places of `field`, best first.

@@ -4,7 +4,10 @@
 //! which merges rows of the many published sets that quote nothing. Here a cell counts as quoted
 //! only if its closing quote also stands where RFC 4180 puts it.
 
+use memchr::memmem::Finder;
+
 use crate::read::MAX_TEXT;
+use crate::read::masks::for_each_place;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Dialect {
@@ -16,6 +19,7 @@ pub(super) struct Dialect {
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Row {
+    /// The cells, each with one byte after it.
     bytes: Vec<u8>,
     ends: Vec<usize>,
     /// How many lines of the file it took.
@@ -31,26 +35,37 @@ impl Row {
 
     pub fn cell(&self, column: usize) -> Option<&[u8]> {
         let end = *self.ends.get(column)?;
-        Some(&self.bytes[column.checked_sub(1).map_or(0, |before| self.ends[before])..end])
+        Some(&self.bytes[column.checked_sub(1).map_or(0, |before| self.ends[before] + 1)..end])
     }
 
     pub fn cells(&self) -> impl Iterator<Item = &[u8]> {
-        (0..self.len()).filter_map(|column| self.cell(column))
+        let starts = std::iter::once(0).chain(self.ends.iter().map(|end| end + 1));
+        starts.zip(&self.ends).map(|(start, &end)| &self.bytes[start..end])
     }
 
     /// Makes one cell of those from `column` on, unless the later ones are empty.
     pub fn join_from(&mut self, column: usize, delimiter: u8) {
-        if self.ends.get(column).is_some_and(|&end| end < self.bytes.len()) {
+        if self.cells().skip(column + 1).any(|cell| !cell.is_empty()) {
             let joined = self.cells().skip(column).collect::<Vec<_>>().join(&delimiter);
             self.ends.truncate(column);
-            self.bytes.truncate(self.ends.last().copied().unwrap_or(0));
+            self.bytes.truncate(self.ends.last().map_or(0, |end| end + 1));
             self.bytes.extend(joined);
-            self.ends.push(self.bytes.len());
+            self.end_cell();
         }
     }
 
+    fn end_cell(&mut self) {
+        self.ends.push(self.bytes.len());
+        self.bytes.push(0);
+    }
+
+    /// Whether `finder`'s text may be in a cell.
+    pub fn may_hold(&self, finder: &Finder) -> bool {
+        finder.find(&self.bytes).is_some()
+    }
+
     pub fn is_blank(&self) -> bool {
-        self.bytes.trim_ascii().is_empty()
+        self.cells().all(|cell| cell.trim_ascii().is_empty())
     }
 }
 
@@ -71,6 +86,7 @@ impl Dialect {
         (row.lines, row.has_bare_quote) = (1, false);
         let mut at = 0;
         loop {
+            at += self.take_plain_cells(&text[at..], row);
             let opening = at + usize::from(text.get(at) == Some(&b' '));
             if self.quotes && text.get(opening) == Some(&b'"') {
                 let inside = &text[opening + 1..];
@@ -95,12 +111,24 @@ impl Dialect {
             }
             row.has_bare_quote |= cell.contains(&b'"');
             row.bytes.extend_from_slice(cell);
-            row.ends.push(row.bytes.len());
+            row.end_cell();
             at += end + 1;
             if ends_row {
                 return Some(at.min(text.len()));
             }
         }
+    }
+
+    /// Takes at once the cells before the next quote or line end, and gives their length.
+    fn take_plain_cells(&self, text: &[u8], row: &mut Row) -> usize {
+        let plain = &text[..memchr::memchr2(b'"', self.newline, text).unwrap_or(text.len())];
+        let (start, mut length) = (row.bytes.len(), 0);
+        for_each_place(plain, self.delimiter, |at| {
+            row.ends.push(start + at);
+            length = at + 1;
+        });
+        row.bytes.extend_from_slice(&plain[..length]);
+        length
     }
 
     /// Looks for the end of a quoted cell in the text after an opening quote.

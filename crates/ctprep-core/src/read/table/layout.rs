@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use memchr::memmem::Finder;
+
 use super::dialect::{Dialect, Row};
 use super::quotes::Anchors;
 use super::sample::{Sample, unnamed_header};
@@ -31,6 +33,8 @@ pub(super) struct Layout {
     /// A writer may have put `'` before a cell.
     pub may_have_guards: bool,
     header: Option<Vec<String>>,
+    /// Finds the name of the text column.
+    text_name: Finder<'static>,
 }
 
 /// The dialect, the header if its names are known, and the width.
@@ -96,14 +100,15 @@ impl Layout {
             _ => &CSV,
         };
         let columns = Columns::choose(format, &names, rows, wanted)?;
-        let is_text_last = columns.places[Field::Text as usize] == Some(width - 1);
+        let text = columns.places[Field::Text as usize];
         Ok(Self {
             dialect,
             start: header_at.and_then(|at| sample.ends.get(at).copied()).unwrap_or(0),
             width,
             anchors: Anchors::of(rows, width),
-            joins_surplus: is_text_last && dialect.delimiter == b'|',
+            joins_surplus: text == Some(width - 1) && dialect.delimiter == b'|',
             may_have_guards: !is_plain && dialect.delimiter != workbook::CELL,
+            text_name: Finder::new(text.map_or("", |column| &names[column])).into_owned(),
             columns: columns.into(),
             header,
         })
@@ -118,6 +123,7 @@ impl Layout {
         let is_ours =
             |cell: &&[u8]| !cell.is_empty() && header.iter().any(|name| name.as_bytes() == *cell);
         self.dialect.delimiter != workbook::CELL
+            && row.may_hold(&self.text_name)
             && names(row).any(|cell| !cell.is_empty() && cell == header[text].as_bytes())
             && names(row).filter(is_ours).any(|cell| cell != header[text].as_bytes())
             && !self.is_header(row)

@@ -13,7 +13,7 @@ use dialect::Row;
 use layout::{BOM, Layout};
 
 use super::block::Item;
-use super::fields::{Field, Wanted};
+use super::fields::{Field, PerField, Wanted};
 use super::spreadsheet::unguarded;
 use super::window::Window;
 use super::{Block, MAX_RECORD, Splitter, workbook};
@@ -34,6 +34,8 @@ pub(super) struct Table {
     empty: Range<u64>,
     next: Next,
     headers: usize,
+    /// The cells of the last row, if it had too many.
+    misfit: usize,
 }
 
 /// What the unread text calls for.
@@ -53,7 +55,8 @@ impl Table {
         let detect = if is_sheet { Layout::of_sheet } else { Layout::detect };
         let (layout, wanted) = (detect(window.unread(), window.ended(), wanted)?, wanted.clone());
         let (row, empty, next) = Default::default();
-        let mut table = Self { window, wanted, layout, line: 1, row, empty, next, headers: 1 };
+        let mut table =
+            Self { window, wanted, layout, line: 1, row, empty, next, headers: 1, misfit: 0 };
         table.skip_header();
         Ok(table)
     }
@@ -132,7 +135,10 @@ impl Splitter for Table {
                     self.next = Next::Resume;
                     return Ok(true);
                 }
-                let item = item(&self.row, &self.layout, block);
+                let item = item(&self.row, &self.layout, self.row.len() == self.misfit, block);
+                let is_misfit =
+                    matches!(item, Item::Damaged { .. }) && self.row.len() > self.layout.width;
+                self.misfit = if is_misfit { self.row.len() } else { 0 };
                 block.items.push((self.line, item));
             } else if self.wanted.keep_empty_rows && self.row.len() >= self.layout.width {
                 let first = if self.empty.is_empty() { self.line } else { self.empty.start };
@@ -154,7 +160,8 @@ impl Splitter for Table {
     }
 }
 
-fn item(row: &Row, layout: &Layout, block: &mut Block) -> Item {
+/// A row as wide as a misfit just before it is shifted too, even if its last cells are empty.
+fn item(row: &Row, layout: &Layout, follows_misfit: bool, block: &mut Block) -> Item {
     // Tables that were joined end to end repeat their header.
     if layout.is_header(row) {
         return Item::Notice;
@@ -163,15 +170,20 @@ fn item(row: &Row, layout: &Layout, block: &mut Block) -> Item {
     let lacks =
         |field: Field| layout.columns.places[field as usize].is_some_and(|c| c >= row.len());
     let is_short = [Field::Text, Field::Id, Field::Time, Field::Language].into_iter().any(lacks);
-    if is_short && layout.dialect.delimiter != workbook::CELL
-        || row.cells().skip(layout.width).any(|cell| !cell.trim_ascii().is_empty())
+    if follows_misfit
+        || is_short && layout.dialect.delimiter != workbook::CELL
+        || row.len() > layout.width
+            && row.cells().skip(layout.width).any(|cell| !cell.trim_ascii().is_empty())
     {
         let cause = format!("the row has {} cells where the table has {}", row.len(), layout.width);
         let longest = row.cells().max_by_key(|cell| cell.len()).unwrap_or_default();
         return Item::Damaged { cause, salvage: block.store(longest) };
     }
-    let cell = |column: Option<usize>| column.and_then(|column| row.cell(column));
-    let cells = layout.columns.places.map(|column| cell(column).unwrap_or_default());
-    let cells = if layout.may_have_guards { cells.map(unguarded) } else { cells };
-    Item::Row(Box::new(cells.map(|cell| block.store(cell))))
+    let mut cells = PerField::<Range<usize>>::default();
+    for (range, column) in cells.iter_mut().zip(layout.columns.places) {
+        if let Some(cell) = column.and_then(|column| row.cell(column)) {
+            *range = block.store(if layout.may_have_guards { unguarded(cell) } else { cell });
+        }
+    }
+    Item::Row(cells)
 }
