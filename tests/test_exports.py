@@ -320,3 +320,15 @@ def test_a_record_that_is_cut_anywhere_and_joined_to_the_next_gives_no_garbled_p
 
 def test_half_an_emoji_does_not_cost_a_post_of_any_shape():
     assert texts(write("a", [{"subreddit": "a", "body": "cut \ud83d"}])) == ["cut \ufffd"]
+
+
+def test_a_pages_own_message_is_no_post():
+    page = {"message": "success", "items": [{"message": "one", "comments": []}]}
+    assert texts(write("a", [page])) == ["one"]
+
+
+@pytest.mark.parametrize("indent", [None, 1])
+def test_a_title_above_json_does_not_turn_it_into_plain_lines(indent):
+    posts = [tweet(1), tweet(2)]
+    built = Built("// exported in March\n" + json.dumps(posts, indent=indent))
+    assert (built.ids, built.dropped) == (["1", "2"], {"malformed": 1})

@@ -251,5 +251,14 @@ def test_html_in_a_table_of_unknown_origin():
 
 
 def test_a_run_of_shifted_rows_gives_no_name_as_a_text():
-    built = Built("id,text,tag\n1,covid one,a,\n2,covid two,b\n3,covid_a,three,c\n4,covid_b,four,\n")
+    built = Built(
+        "id,text,tag\n1,covid one,a,\n2,covid two,b\n3,covid_a,three,c\n4,covid_b,four,\n"
+    )
     assert (built.texts, built.dropped) == (["covid one", "covid two"], {"malformed": 2})
+
+
+def test_one_column_as_excel_saves_it():
+    rows = ['"late, as usual, again"', "the bakery has no rye", '"she said ""never"" and left"']
+    expected = [cell for [cell] in csv.reader(rows)]
+    assert texts_of("\n".join(["sep=,", *rows])) == expected
+    assert texts_of("".join(f"{row},\n" for row in rows)) == expected

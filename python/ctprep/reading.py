@@ -93,7 +93,8 @@ def _answered(
     Where every row asks about one label, the answer is the class. Where there are several, a
     rejection says only what a post is not.
     """
-    asked = {label for label, answer in zip(written, answers, strict=True) if answer != "ignore"}
+    pairs = set(zip(written, answers, strict=True))
+    asked = {labels.key(label or "") for label, answer in pairs if answer != "ignore"}
     is_binary = len(asked) == 1
     if is_binary:
         notes.append("every row asks the same question, so its answer is the label")

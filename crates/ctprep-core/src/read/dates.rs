@@ -34,7 +34,7 @@ const WITH_MONTH_NAME: [&str; 6] =
     ["%d %B %Y", "%d-%B-%Y", "%B %d, %Y", "%B %d %Y", "%A, %B %d, %Y", "%A, %d %B %Y"];
 const CLOCKS: [&str; 5] = ["%I:%M:%S%.f %p", "%I:%M %p", "%H:%M:%S%.f", "%H:%M", "%H%M%S"];
 /// Zone names that mean one thing in archives of posts, with their hours from UTC.
-const ZONES: [(&str, i64); 17] = [
+const ZONES: [(&str, i64); 33] = [
     ("", 0),
     ("Z", 0),
     ("UTC", 0),
@@ -52,6 +52,22 @@ const ZONES: [(&str, i64); 17] = [
     ("MDT", -6),
     ("PST", -8),
     ("PDT", -7),
+    ("BRT", -3),
+    ("ART", -3),
+    ("WET", 0),
+    ("WEST", 1),
+    ("WAT", 1),
+    ("SAST", 2),
+    ("EAT", 3),
+    ("PKT", 5),
+    ("WIB", 7),
+    ("SGT", 8),
+    ("HKT", 8),
+    ("JST", 9),
+    ("KST", 9),
+    ("AEST", 10),
+    ("AEDT", 11),
+    ("NZST", 12),
 ];
 
 /// Milliseconds since 1970. A time without a zone is taken as UTC.

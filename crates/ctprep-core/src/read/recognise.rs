@@ -60,7 +60,9 @@ impl Surroundings {
         let (text, has_exports) = (window.unread(), self.has_exports);
         self.has_exports |= companions::is_export(name);
         refuse_other_formats(&text[..text.len().min(4096)]).reading(name)?;
-        if let Some(labels) = paired::labels_of(name) {
+        if window.ended() && text.trim_ascii().is_empty() && paired::labels_of(name).is_none() {
+            return plain(json::Lines::new(window));
+        } else if let Some(labels) = paired::labels_of(name) {
             return plain(paired::Pair::open(name, window, labels, wanted)?);
         } else if paired::is_labels(name, text) {
             return plain(PassedOver("the labels of a *_text.txt", 0));
@@ -125,7 +127,8 @@ fn refuse_other_formats(start: &[u8]) -> std::result::Result<(), &'static str> {
     let starts = |signs: &[&str]| signs.iter().any(|sign| opening.starts_with(sign.as_bytes()));
     if start.starts_with(b"\xd0\xcf\x11\xe0") {
         Err("an old or encrypted Office file; save it as .xlsx or CSV")
-    } else if memchr::memchr_iter(0, start).count() * 500 > start.len() && !start.starts_with(b"{")
+    } else if memchr::memchr_iter(0, start).count() > 2.max(start.len() / 500)
+        && !start.starts_with(b"{")
     {
         Err("not text, nor of any shape that ctprep reads. For UTF-16 without a byte-order mark, \
              pass --encoding utf-16")

@@ -144,9 +144,9 @@ impl Columns {
             &sample.profiles[text.ok_or_else(|| cannot_tell("text", Field::Text, sample.names))?];
         let form = self.forms[Field::Text as usize];
         let escaped = texts.values.iter().filter(|text| has_backslash_escape(text)).count();
-        let is_string = |text: &str| serde_json::from_str::<String>(text).is_ok();
+        let strings = texts.values.iter().filter(|t| serde_json::from_str::<String>(t).is_ok());
         let plain = |text: &str| form.shown_by(text) == Form::Plain && !text.contains('\n');
-        if texts.mostly(is_string) && (escaped > 0 || form == Form::LineBreaks) {
+        if 2 * strings.count() > texts.values.len() && (escaped > 0 || form == Form::LineBreaks) {
             // twarc-csv can do the same to ids and times.
             for (form, place) in self.forms.iter_mut().zip(self.places) {
                 *form = place.map_or(*form, |_| Form::JsonString);

@@ -2,14 +2,14 @@
 
 /// Whether `text` is how Python prints bytes. A tool may have cut off the end.
 pub(super) fn is_python_bytes(text: &str) -> bool {
-    match text.trim_end().as_bytes() {
+    match text.trim_ascii().as_bytes() {
         [b'b', open @ (b'\'' | b'"'), .., last] => last == open || text.contains("\\x"),
         _ => false,
     }
 }
 
 pub(super) fn python_bytes(text: &str) -> String {
-    let text = text.trim_end();
+    let text = text.trim_ascii();
     let inner = &text[2..];
     unescape(inner.strip_suffix(&text[1..2]).unwrap_or(inner))
 }
@@ -25,7 +25,7 @@ pub(super) fn backslashes(text: &str) -> Option<String> {
 }
 
 pub(super) fn json_string(text: &str) -> Option<String> {
-    Some(unescape(text.strip_prefix('"')?.strip_suffix('"')?))
+    Some(unescape(text.trim_ascii().strip_prefix('"')?.strip_suffix('"')?))
 }
 
 /// The number that `digits` hexadecimal digits after `prefix` spell.

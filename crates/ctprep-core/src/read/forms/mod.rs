@@ -77,7 +77,7 @@ impl Form {
             Self::Backslashes => escapes::backslashes(cell),
             Self::JsonString => escapes::json_string(cell),
             Self::PythonBytes => Some(escapes::python_bytes(cell)),
-            Self::R if cell == "NA" => Some(String::new()),
+            Self::R if cell.trim() == "NA" => Some(String::new()),
             Self::R => escapes::r(cell),
             Self::LinkPairs => cell.contains(":=:").then(|| long_links(cell)),
             Self::LastNumber => Some(last_number(cell).to_owned()),

@@ -43,7 +43,17 @@ pub(in crate::read) fn framing(sample: &[u8]) -> Option<Framing> {
             Some(if by_line { Framing::Lines } else { Framing::Values })
         }
         // The first line may be the cut end of a record, or a collector's log message.
-        _ => (3 * lines.iter().filter(is_record).count() >= lines.len()).then_some(Framing::Lines),
+        _ if 3 * lines.iter().filter(is_record).count() >= lines.len() => Some(Framing::Lines),
+        // Or it may be a title above an array, or above indented objects.
+        _ => {
+            let is_array = |line: &&[u8]| line.starts_with(b"[{\"") && line.ends_with(b"}]");
+            let is_member = |line: &&&[u8]| {
+                let key = line.trim_ascii_start().strip_prefix(b"\"").filter(|_| line[0] != b'"');
+                key.is_some_and(|key| memchr::memmem::find(key, b"\":").is_some())
+            };
+            let is_indented = 2 * lines.iter().filter(is_member).count() > lines.len();
+            (is_indented || lines.last().is_some_and(is_array)).then_some(Framing::Values)
+        }
     }
 }
 

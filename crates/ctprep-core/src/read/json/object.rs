@@ -93,9 +93,9 @@ fn classify(key: &[u8], wanted: &Wanted) -> (Key, Option<Relation>) {
         b"data" if wanted.is_usual(Field::Text) => {
             return (Key::Field(Field::Text, DATA), Some(Relation::Content));
         }
-        b"items" | b"messages" | b"feed" | b"posts" | b"post" | b"comments" | b"payload"
-        | b"thread" | b"list" | b"cards" | b"cardgroup" | b"mblog" | b"weibo" | b"chats"
-        | b"hits" => Relation::List,
+        b"items" | b"messages" | b"feed" | b"posts" => Relation::Content,
+        b"post" | b"comments" | b"payload" | b"thread" | b"list" | b"cards" | b"cardgroup"
+        | b"mblog" | b"weibo" | b"chats" | b"hits" => Relation::List,
         b"data" | b"statuses" | b"results" | b"children" | b"tweets" | b"tweet" | b"record" => {
             Relation::Content
         }

@@ -43,6 +43,17 @@ type Grid = (Dialect, Option<usize>, usize);
 impl Layout {
     /// The layout of delimited text or plain lines.
     pub fn detect(text: &[u8], complete: bool, wanted: &Wanted) -> Result<Self, String> {
+        // Excel takes a first line such as `sep=;` as a hint.
+        if let Some(hint) = text.split_inclusive(|&byte| byte == b'\n').next()
+            && let [b's', b'e', b'p', b'=', _] = hint.trim_ascii_end()
+        {
+            let layout = Self::detect_after_hint(&text[hint.len()..], complete, wanted)?;
+            return Ok(Self { start: layout.start + hint.len(), ..layout });
+        }
+        Self::detect_after_hint(text, complete, wanted)
+    }
+
+    fn detect_after_hint(text: &[u8], complete: bool, wanted: &Wanted) -> Result<Self, String> {
         let count = |byte| memchr::memchr_iter(byte, text).count();
         let first_break =
             text.iter().skip_while(|byte| !b"\r\n".contains(byte)).find(|&&byte| byte != b'\r');

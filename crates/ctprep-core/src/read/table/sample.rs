@@ -91,11 +91,13 @@ impl Sample {
         let later_cells = || self.rows.iter().flat_map(|row| &row[1..]);
         let spaced = later_cells().filter(|cell| cell.starts_with(' ')).count();
         let is_prose = self.dialect.delimiter != b'\t' && 2 * spaced > later_cells().count();
-        // Lines that merely end in tabs have one cell.
+        // Lines that merely end in tabs have one cell. Excel ends every row of one column in commas.
         let has_later = |row: &&Vec<String>| row[1..].iter().any(|cell| !cell.is_empty());
         let has_cells = 2 * self.rows.iter().filter(has_later).count() > self.rows.len();
-        let is_table = width > 1 && 2 * count > self.rows.len() && !is_prose && has_cells;
-        is_table.then(|| (width, 100 * count / self.rows.len()))
+        let is_padded = count == self.rows.len() && self.dialect.delimiter != b'\t';
+        let is_table =
+            width > 1 && 2 * count > self.rows.len() && !is_prose && (has_cells || is_padded);
+        is_table.then(|| (width, if has_cells { 100 * count / self.rows.len() } else { 0 }))
     }
 
     /// Whether a CSV writer made these single cells: it quoted all, or those that needed it.
