@@ -1,5 +1,6 @@
 """Small inputs and readers of outputs, shared by the tests."""
 
+import functools
 import gzip
 import io
 import json
@@ -62,6 +63,17 @@ def tar(members):
 def read_jsonl_gz(path):
     with gzip.open(path) as lines:
         return [json.loads(line) for line in lines]
+
+
+@functools.cache
+def real_texts(data):
+    """The text of every real post."""
+    files = [*data.glob("*.gz"), *data.glob("archive/*"), *data.glob("shapes/*")]
+    batches = (b for f in [*files, *data.glob("labelled/*/*")] for b in ctprep.read_posts(f))
+    texts = {text for batch in batches for text in batch.texts}
+    texts |= {v["raw"] for v in read_jsonl_gz(data / "vectors/ct-bert.jsonl.gz")}
+    assert len(texts) > 230_000
+    return frozenset(texts)
 
 
 def rows(folder, *splits):

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import ctprep
 from ctprep.hub import model_file, vocabulary_file
-from support import read_jsonl_gz, write
+from support import real_texts, write
 
 MODELS = ["google-bert/bert-base-uncased", "google-bert/bert-base-cased"]
 
@@ -57,11 +57,7 @@ def test_long_words_and_literal_special_tokens(pair):
 
 
 def test_every_real_post_raw_and_normalised(data):
-    files = [*data.glob("*.gz"), *data.glob("archive/*"), *data.glob("shapes/*")]
-    batches = (b for f in [*files, *data.glob("labelled/*/*")] for b in ctprep.read_posts(f))
-    texts = {text for batch in batches for text in batch.texts}
-    texts |= {v["raw"] for v in read_jsonl_gz(data / "vectors/ct-bert.jsonl.gz")}
-    assert len(texts) > 230_000
+    texts = real_texts(data)
     assert Pair(MODELS[0]).differences([*texts | set(ctprep.normalize(list(texts)))]) == []
 
 

@@ -12,7 +12,7 @@ use ctprep_core::instances::Stream;
 use ctprep_core::read::{Block, Post, Purpose, Reader};
 use ctprep_core::shards::Format;
 use ctprep_core::text::keywords::Keywords;
-use ctprep_core::text::wordpiece::Vocabulary;
+use ctprep_core::text::vocabulary::Vocabulary;
 use ctprep_core::text::{columns, normalize};
 use ctprep_core::{Job, Resources, corpus, instances, verify};
 use ctprep_synth::{Archive, Lexicon};

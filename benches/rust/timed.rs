@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use ctprep_core::text::columns;
-use ctprep_core::text::wordpiece::Vocabulary;
+use ctprep_core::text::vocabulary::Vocabulary;
 use ctprep_core::{Job, Resources, corpus, instances};
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;

@@ -68,7 +68,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         texts.extend(batch.texts);
     }
 
-    let mut normalizer = Normalizer::new(Options { cased: choice & 8 != 0 });
+    let mut normalizer = Normalizer::new(Options { cased: choice & 8 != 0, ..Options::default() });
     for text in texts {
         let post = normalizer.normalize(&text);
         Words::default().of(post.text(), post.marks().iter().copied());

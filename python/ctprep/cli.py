@@ -1,17 +1,18 @@
 """The `ctprep` command."""
 
+import json
 import signal
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_args
 
 import click
 
 import ctprep
 from ctprep import _core, console, folders, preview
 from ctprep.command import Command
-from ctprep.options import DEFAULTS
+from ctprep.options import DEFAULTS, Style
 from ctprep.pipeline import CORPUS, INSTANCES
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -59,6 +60,9 @@ def _run_options(output: str) -> Callable[[F], F]:
 _corpus = partial(_option, "corpus")
 _column = partial(_corpus, metavar="COLUMN")
 _instances = partial(_option, "instances")
+_style = _corpus(
+    "--style", "Write posts as this family of models saw them.", type=click.Choice(get_args(Style))
+)
 
 
 def _reading_options(command: Callable[..., Any]) -> Any:
@@ -96,7 +100,8 @@ main.command_class = Command
 @_corpus("--keep-retweets", "Keep retweets, with the original's full text.")
 @_corpus("--exclude", "Drop posts that resemble a text in this file. Repeatable.", metavar="FILE")
 @_corpus("--near-threshold", "The least similarity of a near-duplicate.")
-@_corpus("--cased", "Keep upper case.")
+@_style
+@_corpus("--cased", "Keep upper case. Styles other than ct-bert always do.")
 @_corpus("--dev-fraction", "The share of posts for dev/.")
 @_corpus("--strict", "Stop at the first malformed record.")
 @_corpus("--skip-bad-files", "Leave out files that are corrupt or of no known shape.")
@@ -121,15 +126,16 @@ def build_corpus(inputs: tuple[str, ...], output: str, **options: Any) -> None:
 @main.command()
 @click.argument("corpus", default=CORPUS)
 @_run_options(INSTANCES)
-@_instances("--vocab", "A hub name, folder or file with a WordPiece vocabulary.", metavar="MODEL")
+@_instances("--vocab", "A hub name, folder or file with a vocabulary.", metavar="MODEL")
 @_instances("--max-seq-length", "Tokens in a row, padding included.")
 @_instances("--dupe-factor", "Passes over the corpus, each with new pairs and masks.")
 @_instances("--masked-lm-prob", "The share of tokens to mask.")
 @_instances("--max-predictions", "The most masks in an instance.")
 @_instances("--short-seq-prob", "How often an instance aims for a shorter length.")
-@_instances(
+@click.option(
     "--nsp",
-    "Pair sentences as BERT does, with half of the partners true, or not at all.",
+    help="Pair sentences as BERT does, with half of the partners true, or not at all.  "
+    f"[default: {DEFAULTS['instances']['nsp']} for WordPiece, else off]",
     type=click.Choice(["paper", "balanced", "off"]),
 )
 @_instances("--format", "The encoding of shards.", type=click.Choice(["tfrecord", "arrow"]))
@@ -183,11 +189,12 @@ def verify(folder: str, threads: int | None) -> None:
 
 
 @main.command()
-@_corpus("--cased", "Keep upper case.")
+@_style
+@_corpus("--cased", "Keep upper case. Styles other than ct-bert always do.")
 @console.friendly_errors()
-def normalize(cased: bool) -> None:
+def normalize(**options: Any) -> None:
     """Normalise standard input to standard output, one post a line."""
     # End as other filters do, at once and quietly, at Ctrl-C or when the reader has gone.
     for number in (signal.SIGINT, signal.SIGPIPE):
         signal.signal(number, signal.SIG_DFL)
-    _core.normalize_lines(cased)
+    _core.normalize_lines(json.dumps(options))

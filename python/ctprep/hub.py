@@ -1,11 +1,15 @@
 """Files of a model that is named by a folder or by its name on the Hugging Face hub."""
 
 import os
+import re
+from contextlib import suppress
 from pathlib import Path
 
 from ctprep.errors import InputError
 from ctprep.options import DEFAULTS, StrPath
 from ctprep.running import LOG
+
+_VOCABULARIES = ("vocab.txt", "tokenizer.json", "vocab.json")
 
 
 def model_file(model: StrPath, name: str) -> Path | None:
@@ -44,7 +48,7 @@ def model_file(model: StrPath, name: str) -> Path | None:
 def vocabulary_file(vocab: StrPath | None) -> Path:
     """The file with the vocabulary of a hub name, a folder or a file; by default BERT's.
 
-    The model's `tokenizer_config.json`, if it has one, lies beside it.
+    The model's other files that bear on it lie beside it.
     """
     vocab = vocab or str(DEFAULTS["instances"]["vocab"])
     if Path(vocab).is_file():
@@ -57,12 +61,29 @@ def vocabulary_file(vocab: StrPath | None) -> Path:
         model_file(vocab, "tokenizer_config.json")
     except InputError:
         unreachable = True
-    found = model_file(vocab, "vocab.txt") or model_file(vocab, "tokenizer.json")
-    if not found:
-        raise InputError(f"{vocab}: has no WordPiece vocabulary (vocab.txt or tokenizer.json)")
+    found = _vocabulary(vocab)
+    with suppress(InputError):
+        model_file(vocab, "config.json")
+    if found.name == "vocab.json":
+        model_file(vocab, "merges.txt")
+    # BERTweet's tokens have their counts after them.
+    elif found.name == "vocab.txt" and re.match(rb"\S+ \d+\s", found.read_bytes()):
+        model_file(vocab, "bpe.codes")
     if unreachable:
         LOG.warning(
             f"{vocab}: its tokenizer_config.json cannot be had from the hub, "
             "so case and accents are guessed from the vocabulary"
         )
     return found
+
+
+def _vocabulary(model: StrPath) -> Path:
+    """Without a connection, a file that is not cached may be one that the model never had."""
+    failure = None
+    for name in _VOCABULARIES:
+        try:
+            if found := model_file(model, name):
+                return found
+        except InputError as error:
+            failure = failure or error
+    raise failure or InputError(f"{model}: has no vocabulary ({', '.join(_VOCABULARIES)})")

@@ -11,6 +11,7 @@ from ctprep.errors import OptionError
 
 StrPath = str | os.PathLike[str]
 Column = str | int | None
+Style = Literal["ct-bert", "cardiff", "bertweet"]
 
 DEFAULTS: Mapping[str, Mapping[str, Any]] = json.loads(_core.defaults())
 
@@ -28,6 +29,7 @@ class CorpusOptions(TypedDict, total=False):
     exclude_text_column: Column
     exclude_encoding: str | None
     near_threshold: float
+    style: Style
     cased: bool
     dev_fraction: float
     strict: bool

@@ -1,16 +1,16 @@
 """The two steps from an archive to shards."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, Unpack
 
 from ctprep import _core, report, running
 from ctprep.errors import OptionError
-from ctprep.hub import vocabulary_file
 from ctprep.manifest import Manifest
 from ctprep.options import CorpusOptions, InstanceOptions, StrPath, encode, listed
 from ctprep.running import Run, RunOptions
+from ctprep.text import Tokenizer
 
 CORPUS = "corpus"
 INSTANCES = "instances"
@@ -48,11 +48,18 @@ def make_instances(
 ) -> Manifest:
     """Write a corpus as shards of masked sentence pairs; return the manifest."""
     options, how = _divide(dict(keywords))
-    encoded = encode("instances", options)
-    tokenizer = _core.Tokenizer(vocabulary_file(options.get("vocab")))
+    tokenizer, encoded = instance_arguments(options)
     with _run(**how) as run:
         text = _core.make_instances(tokenizer, corpus, output, encoded, overwrite, run)
     return dict(json.loads(text))
+
+
+def instance_arguments(options: Mapping[str, Any]) -> tuple[_core.Tokenizer, str]:
+    """The tokenizer that the options name, and the options as the core takes them."""
+    tokenizer = Tokenizer(options.get("vocab"))
+    if tokenizer.kind != "wordpiece" and options.get("nsp") is None:
+        options = {**options, "nsp": "off"}
+    return tokenizer._core, encode("instances", options)
 
 
 def _divide(keywords: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:

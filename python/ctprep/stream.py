@@ -8,9 +8,8 @@ from typing import TYPE_CHECKING, Any, Literal, Unpack
 
 from ctprep import _core
 from ctprep.errors import OptionError
-from ctprep.hub import vocabulary_file
-from ctprep.options import InstanceOptions, StrPath, encode
-from ctprep.pipeline import CORPUS
+from ctprep.options import InstanceOptions, StrPath
+from ctprep.pipeline import CORPUS, instance_arguments
 from ctprep.running import local
 
 if TYPE_CHECKING:
@@ -41,8 +40,8 @@ class InstanceStream:
         if not (1 <= batch_size <= 1 << 16 and 0 <= rank < world_size <= 1 << 16):
             raise OptionError("batch_size and world_size must be 1 to 65536, and rank below that")
         self._share = batch_size, rank, world_size
-        encoded, run = encode("instances", options), local(threads, memory, temp_dir)
-        tokenizer = _core.Tokenizer(vocabulary_file(options.get("vocab")))
+        run = local(threads, memory, temp_dir)
+        tokenizer, encoded = instance_arguments(options)
         self._core = _core.Stream(tokenizer, corpus, split, encoded, run)
 
     def __iter__(self) -> Iterator[dict[str, NDArray[Any]]]:

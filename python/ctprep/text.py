@@ -2,15 +2,18 @@
 kind. A null stays a null. They release the GIL, and use all cores unless `threads` says otherwise.
 """
 
+import json
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property, partial
-from typing import Any, Protocol, overload
+from typing import Any, Literal, Protocol, overload
 
 from ctprep import _core
 from ctprep.hub import vocabulary_file
-from ctprep.options import DEFAULTS, StrPath
+from ctprep.options import DEFAULTS, StrPath, Style
 from ctprep.running import local
+from ctprep.tokenizer_files import TOKENIZER_FILES as TOKENIZER_FILES
+from ctprep.tokenizer_files import tokenizer_files
 
 
 class ArrowArray(Protocol):
@@ -24,6 +27,7 @@ class ArrowStream(Protocol):
 type Arrow = ArrowArray | ArrowStream
 
 _THRESHOLD: float = DEFAULTS["corpus"]["near_threshold"]
+_STYLE: Style = DEFAULTS["corpus"]["style"]
 
 
 def _library(texts: object) -> str:
@@ -50,15 +54,19 @@ def _apply(function: Callable[..., Any], texts: Any, threads: int | None, *optio
 
 @overload
 def normalize[Column: Arrow](
-    texts: Column, *, cased: bool = ..., threads: int | None = ...
+    texts: Column, *, cased: bool = ..., style: Style = ..., threads: int | None = ...
 ) -> Column: ...
 @overload
 def normalize[Text: (str, str | None)](
-    texts: Sequence[Text], *, cased: bool = ..., threads: int | None = ...
+    texts: Sequence[Text], *, cased: bool = ..., style: Style = ..., threads: int | None = ...
 ) -> list[Text]: ...
-def normalize(texts: Any, *, cased: bool = False, threads: int | None = None) -> Any:
-    """Each text as CT-BERT saw its tweets."""
-    return _apply(_core.normalize, texts, threads, cased)
+def normalize(
+    texts: Any, *, cased: bool = False, style: Style = _STYLE, threads: int | None = None
+) -> Any:
+    """Each text as a family of models saw its tweets. Only CT-BERT's style is ever lower case."""
+    return _apply(
+        _core.normalize, texts, threads, json.dumps({"cased": bool(cased), "style": style})
+    )
 
 
 @overload
@@ -109,7 +117,7 @@ def deduplicate(
 
 
 class Tokenizer:
-    """BERT's WordPiece tokenizer, with the vocabulary of a hub name, a folder or a file."""
+    """The tokenizer of a hub name, a folder or a file; by default BERT's."""
 
     def __init__(self, vocab: StrPath | None = None) -> None:
         self._core = _core.Tokenizer(vocabulary_file(vocab))
@@ -118,6 +126,43 @@ class Tokenizer:
     def tokens(self) -> list[str]:
         """The tokens, in the order of their ids."""
         return self._core.tokens
+
+    @property
+    def kind(self) -> Literal["wordpiece", "bpe", "unigram", "bertweet"]:
+        """How text is cut into tokens."""
+        return self._described("kind")  # type: ignore[no-any-return]
+
+    @cached_property
+    def specials(self) -> dict[str, int]:
+        """The ids of the tokens `cls`, `sep`, `pad` and `mask`."""
+        return dict(self._described("specials"))
+
+    @property
+    def normalizer(self) -> dict[str, Any]:
+        """The keywords of `normalize` that give text as the model was trained on it."""
+        return dict(self._described("normalizer"))
+
+    @cached_property
+    def continues(self) -> list[bool]:
+        """For each token, whether it cannot start a word."""
+        return self._core.continues()
+
+    @cached_property
+    def words(self) -> list[str | None]:
+        """For each token, the word that it spells by itself when it starts one, or None."""
+        return self._core.words()
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """A hash of all that decides the ids."""
+        return self._core.fingerprint()
+
+    def files(self, normalizer: Mapping[str, Any]) -> dict[str, str]:
+        """Its files for a Hugging Face folder, whose model takes text with these keywords."""
+        return tokenizer_files(self._core, normalizer)
+
+    def _described(self, key: str) -> Any:
+        return json.loads(self._core.describe())[key]
 
     @property
     def lower_case(self) -> bool:

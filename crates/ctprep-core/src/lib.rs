@@ -5,7 +5,7 @@
 //! that repeat an earlier one, and [`text::sentences`] splits the rest.
 //!
 //! [`instances::make`] turns a corpus into *instances*, which are masked sentence pairs.
-//! [`text::wordpiece`] tokenises each post once, and [`shards`] encodes the result.
+//! [`text::vocabulary`] tokenises each post once, and [`shards`] encodes the result.
 //!
 //! [`packing`] lays instances out in full rows for the trainer.
 //!

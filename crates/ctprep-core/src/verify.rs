@@ -10,7 +10,7 @@ use crate::instances::{Instances, SPLITS, SplitCounts};
 use crate::job::Job;
 use crate::output::{FileEntry, Kind, MANIFEST, Manifest, check_header, stays_inside};
 use crate::shards::{Instance, ShardReader};
-use crate::text::wordpiece::Vocabulary;
+use crate::text::vocabulary::Vocabulary;
 
 /// What was checked, and what is wrong.
 #[derive(Debug, Default, Serialize)]

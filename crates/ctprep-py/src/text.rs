@@ -7,17 +7,17 @@ use pyo3::prelude::*;
 
 use ctprep_core::dedup;
 use ctprep_core::text::columns;
-use ctprep_core::text::normalize::Options;
-use ctprep_core::text::wordpiece::{Encoder, Vocabulary};
+use ctprep_core::text::vocabulary::{Encoder, RULES_MARK, Vocabulary};
 
 use crate::columns::Column;
-use crate::raise;
+use crate::{parse_options, raise, to_json};
 
 type Any<'py> = Bound<'py, PyAny>;
 
 #[pyfunction]
-pub fn normalize<'py>(texts: &Any<'py>, cased: bool, run: &Any<'py>) -> PyResult<Any<'py>> {
-    Column::new(texts)?.map(run, move |texts| columns::normalize(texts, Options { cased }))
+pub fn normalize<'py>(texts: &Any<'py>, options: &str, run: &Any<'py>) -> PyResult<Any<'py>> {
+    let options = parse_options(options)?;
+    Column::new(texts)?.map(run, move |texts| columns::normalize(texts, options))
 }
 
 #[pyfunction]
@@ -37,9 +37,9 @@ pub fn find_duplicates<'py>(
 
 /// From standard input to standard output.
 #[pyfunction]
-pub fn normalize_lines(py: Python, cased: bool) -> PyResult<()> {
-    let filter =
-        || columns::normalize_lines(std::io::stdin(), std::io::stdout(), Options { cased });
+pub fn normalize_lines(py: Python, options: &str) -> PyResult<()> {
+    let options = parse_options(options)?;
+    let filter = || columns::normalize_lines(std::io::stdin(), std::io::stdout(), options);
     py.detach(filter).map_err(raise)
 }
 
@@ -52,6 +52,9 @@ pub struct Tokenizer {
 
 #[pymethods]
 impl Tokenizer {
+    #[classattr]
+    const RULES_MARK: &str = RULES_MARK;
+
     #[new]
     fn new(path: PathBuf) -> PyResult<Self> {
         Ok(Self {
@@ -73,6 +76,32 @@ impl Tokenizer {
     #[getter]
     fn strip_accents(&self) -> bool {
         self.vocabulary.strip_accents()
+    }
+
+    /// The kind, the special tokens and the text rules, as JSON.
+    fn describe(&self) -> String {
+        let vocabulary = &self.vocabulary;
+        to_json(&serde_json::json!({
+            "kind": vocabulary.kind(),
+            "specials": vocabulary.specials(),
+            "normalizer": vocabulary.normalizer(),
+        }))
+    }
+
+    fn continues(&self) -> Vec<bool> {
+        (0..self.tokens().len() as u32).map(|id| self.vocabulary.continues(id)).collect()
+    }
+
+    fn words(&self) -> Vec<Option<String>> {
+        (0..self.tokens().len() as u32).map(|id| self.vocabulary.word(id)).collect()
+    }
+
+    fn fingerprint(&self) -> String {
+        self.vocabulary.fingerprint()
+    }
+
+    fn files(&self) -> Vec<(&'static str, String)> {
+        self.vocabulary.files()
     }
 
     fn encode<'py>(&self, texts: &Any<'py>, run: &Any<'py>) -> PyResult<Any<'py>> {

@@ -34,6 +34,8 @@ pub struct Options {
     pub exclude_encoding: Option<String>,
     /// The least similarity of a near-duplicate.
     pub near_threshold: f64,
+    /// How posts are rewritten.
+    pub style: normalize::Style,
     /// Keep upper case.
     pub cased: bool,
     /// The share of posts for `dev/`.
@@ -62,6 +64,7 @@ impl Default for Options {
             exclude_text_column: None,
             exclude_encoding: None,
             near_threshold: 0.7,
+            style: normalize::Style::default(),
             cased: false,
             dev_fraction: 0.01,
             strict: false,
@@ -116,7 +119,7 @@ impl Options {
             until,
             keywords: (!self.no_keywords).then(|| Keywords::new(&self.keywords)).transpose()?,
         };
-        let normalizer = normalize::Options { cased: self.cased };
+        let normalizer = normalize::Options::new(self.style, self.cased);
         let detector = filter.languages.as_deref().and_then(Detector::new);
         let banding = Banding::new(self.near_threshold)?;
         Ok(Rules { options: self, filter, detector, banding, normalizer })

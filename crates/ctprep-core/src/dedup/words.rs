@@ -23,7 +23,7 @@ impl Words {
         let mut done = 0;
         for [start, end] in marks.into_iter().map(|mark| mark.map(|at| at as usize)) {
             self.push_words(&text[done..start]);
-            if text[start..].starts_with(':') {
+            if !text[..end].ends_with(|c: char| c.is_ascii_alphabetic()) {
                 self.set_lower(&text[start..end]);
                 self.hashes.push(xxh3_64(self.lower.as_bytes()));
             }

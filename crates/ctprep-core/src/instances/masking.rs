@@ -4,7 +4,7 @@ use super::Options;
 use super::pairing::Pair;
 use crate::random::Random;
 use crate::shards::{Batch, Instance};
-use crate::text::wordpiece::Vocabulary;
+use crate::text::vocabulary::Vocabulary;
 
 pub(super) struct Masker<'a> {
     vocabulary: &'a Vocabulary,
@@ -66,11 +66,10 @@ impl<'a> Masker<'a> {
         let (offset, known) = (self.tokens.len() as u32, self.starts.len());
         self.starts.resize(known + segment.len(), offset);
         // Written without a branch, because no predictor can guess where words start.
-        let (mut count, starts, continues) =
-            (known + 1, &mut self.starts[..], self.vocabulary.continuing());
-        for (&id, at) in segment[1..].iter().zip(offset + 1..) {
+        let (mut count, starts) = (known + 1, &mut self.starts[..]);
+        for (&[before, id], at) in segment.array_windows().zip(offset + 1..) {
             starts[count] = at;
-            count += usize::from(!continues[id as usize]);
+            count += usize::from(!self.vocabulary.are_joined(before, id));
         }
         self.starts.truncate(count);
     }
@@ -88,8 +87,9 @@ impl<'a> Masker<'a> {
         };
         while left > 0 && !self.starts.is_empty() {
             let start = self.starts.swap_remove(random.below(self.starts.len()));
-            let rest = self.tokens[start as usize + 1..].iter();
-            let length = 1 + rest.take_while(|&&id| self.vocabulary.continues(id)).count() as u32;
+            let rest = self.tokens[start as usize..].array_windows();
+            let length =
+                1 + rest.take_while(|&&[a, b]| self.vocabulary.are_joined(a, b)).count() as u32;
             if length <= left {
                 choose(start, length);
                 left -= length;

@@ -33,10 +33,9 @@ use crate::job::Job;
 use crate::output::{Folder, Kind, Manifest, PendingFile, fingerprint};
 use crate::shards::Instance;
 use crate::text::normalize;
-use crate::text::wordpiece::{Specials, Vocabulary};
+use crate::text::vocabulary::{self, Specials, Vocabulary};
 
 pub(crate) const SPLITS: [&str; 2] = ["train", "dev"];
-const VOCABULARY_FILE: &str = "vocab.txt";
 
 /// What the manifest of a folder of instances says.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -66,6 +65,15 @@ pub struct VocabularyNote {
     pub strip_accents: bool,
     /// A hash of the tokens.
     pub fingerprint: String,
+    /// A hash of all that decides the ids, where the fields above do not say it all.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tokenizer: Option<String>,
+}
+
+impl VocabularyNote {
+    fn tokenizer(vocabulary: &Vocabulary) -> Option<String> {
+        (vocabulary.kind() != vocabulary::Kind::WordPiece).then(|| vocabulary.fingerprint())
+    }
 }
 
 /// The totals of both splits.
@@ -126,10 +134,10 @@ fn open_corpus(
     options: &Options,
 ) -> Result<(Tokenizing, normalize::Options)> {
     let Manifest { body, files, .. } = Manifest::<corpus::Corpus>::load(corpus, Kind::Corpus)?;
-    if !vocabulary.lower_case() && !body.normalizer.cased {
+    vocabulary.require_suited(&options.vocab, body.normalizer)?;
+    if options.nsp != Nsp::Off && vocabulary.kind() != vocabulary::Kind::WordPiece {
         return Err(Error::Option(format!(
-            "the vocabulary {} is cased, but the corpus is lower case. \
-             Choose an uncased --vocab, or build the corpus with --cased",
+            "{} has no next-sentence prediction, so it takes no pairs. Use --nsp off",
             options.vocab
         )));
     }
@@ -152,16 +160,18 @@ pub fn make(
 ) -> Result<Manifest<Instances>> {
     options.shape(vocabulary.specials().pad)?;
     let (mut tokenizing, normalizer) = open_corpus(corpus, vocabulary, options)?;
+    let vocabulary_files = vocabulary.files();
+    let names: Vec<_> = vocabulary_files.iter().map(|(name, _)| *name).collect();
     let note = VocabularyNote {
-        file: VOCABULARY_FILE.into(),
+        file: names[0].into(),
         size: vocabulary.tokens().len(),
         lower_case: vocabulary.lower_case(),
         strip_accents: vocabulary.strip_accents(),
         fingerprint: fingerprint(&vocabulary.tokens()),
+        tokenizer: VocabularyNote::tokenizer(vocabulary),
     };
 
-    let mut folder =
-        Folder::<Instances>::claim(output, Kind::Instances, &[VOCABULARY_FILE], overwrite)?;
+    let mut folder = Folder::<Instances>::claim(output, Kind::Instances, &names, overwrite)?;
     let input = CorpusNote::new(corpus, &tokenizing.files, output);
     if let Some(Manifest { body: before, .. }) = folder.previous.as_ref().filter(|_| !overwrite) {
         folder.require_same(&before.options, options)?;
@@ -203,13 +213,9 @@ pub fn make(
         work.clear()?;
         return Err(Error::input(corpus, "train/ holds too little text to make an instance of"));
     }
-    let lines = vocabulary.tokens().join("\n") + "\n";
-    files.push(PendingFile::put(
-        &work.staged,
-        VOCABULARY_FILE,
-        lines.as_bytes(),
-        note.size as u64,
-    )?);
+    for (name, text) in vocabulary_files {
+        files.push(PendingFile::put(&work.staged, name, text.as_bytes(), note.size as u64)?);
+    }
     let (options, inputs, counts) = (sharding.options, vec![input], Counts { train, dev });
     folder.publish(
         &work,

@@ -4,7 +4,7 @@ use super::store::{Document, Store};
 use super::{Nsp, Options};
 use crate::error::Result;
 use crate::random::Random;
-use crate::text::wordpiece::Vocabulary;
+use crate::text::vocabulary::Vocabulary;
 
 /// An instance before masking. `second` is empty when there are no pairs.
 pub(super) struct Pair<'a> {
@@ -115,7 +115,8 @@ fn reach(document: &Document, from: usize, length: usize) -> usize {
 
 /// A random place inside `tokens` where a word starts.
 fn between_words(tokens: &[u32], vocabulary: &Vocabulary, random: &mut Random) -> Option<usize> {
-    let mut starts = (1..tokens.len()).filter(|&at| !vocabulary.continues(tokens[at]));
+    let mut starts =
+        (1..tokens.len()).filter(|&at| !vocabulary.are_joined(tokens[at - 1], tokens[at]));
     let count = starts.clone().count();
     starts.nth(random.below(count))
 }
@@ -128,7 +129,9 @@ fn pieces<'a>(
 ) -> impl Iterator<Item = &'a [u32]> {
     std::iter::from_fn(move || {
         let share = tokens.len().checked_div(tokens.len().div_ceil(room))?;
-        let starts_word = |at: &usize| tokens.get(*at).is_none_or(|&id| !vocabulary.continues(id));
+        let starts_word = |at: &usize| {
+            tokens.get(*at).is_none_or(|&id| !vocabulary.are_joined(tokens[at - 1], id))
+        };
         let cut = (share..=room).chain((1..share).rev()).find(starts_word).unwrap_or(room);
         tokens.split_off(..cut)
     })

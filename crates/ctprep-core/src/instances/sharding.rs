@@ -14,7 +14,7 @@ use crate::error::Result;
 use crate::job::{Job, Stage};
 use crate::output::{FileEntry, PendingFile};
 use crate::shards::{Batch, ShardWriter};
-use crate::text::wordpiece::Vocabulary;
+use crate::text::vocabulary::Vocabulary;
 
 /// About 50 MB of TFRecords with the default options.
 const WINDOWS_PER_SHARD: u64 = 8;

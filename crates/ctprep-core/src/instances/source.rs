@@ -14,7 +14,7 @@ use crate::error::Result;
 use crate::prefetch::AHEAD;
 use crate::random::{Permutation, Random};
 use crate::shards::Batch;
-use crate::text::wordpiece::Vocabulary;
+use crate::text::vocabulary::Vocabulary;
 
 /// About how many tokens of posts a window holds. This bounds a thread's memory.
 const WINDOW_TOKENS: usize = 1 << 19;

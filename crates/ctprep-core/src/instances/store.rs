@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::job::Job;
 use crate::output::{Sections, SectionsFile};
 use crate::prefetch::prefetch;
-use crate::text::wordpiece::Vocabulary;
+use crate::text::vocabulary::Vocabulary;
 
 /// One post's tokens.
 #[derive(Debug, Default)]

@@ -8,12 +8,12 @@ use serde::{Deserialize, Serialize};
 
 use super::source::Source;
 use super::store::Store;
-use super::{Options, SPLITS, open_corpus};
+use super::{Options, SPLITS, VocabularyNote, open_corpus};
 use crate::error::{Error, InFile, Result, require};
 use crate::job::{Job, Stage};
 use crate::output::fingerprint;
 use crate::shards::{self, Batch, Shape};
-use crate::text::wordpiece::Vocabulary;
+use crate::text::vocabulary::Vocabulary;
 
 /// Where a stream is. It is the same on every rank.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -63,7 +63,10 @@ impl Stream {
             return Err(Error::input(corpus, format!("{split}/ holds no text")));
         }
         let unnamed = Options { vocab: String::new(), ..options.clone() };
-        let fingerprint = fingerprint(&(&tokenizing.files, vocabulary.tokens(), unnamed));
+        let fingerprint = match VocabularyNote::tokenizer(vocabulary) {
+            Some(tokenizer) => fingerprint(&(&tokenizing.files, tokenizer, unnamed)),
+            None => fingerprint(&(&tokenizing.files, vocabulary.tokens(), unnamed)),
+        };
         let source = Source::new(store, number, vocabulary, options);
         Ok(Self {
             source,

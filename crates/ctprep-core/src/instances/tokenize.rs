@@ -14,7 +14,7 @@ use super::store::Document;
 use crate::error::{Error, InFile, Result};
 use crate::job::{Job, Stage};
 use crate::output::{FileEntry, Sections, SectionsWriter};
-use crate::text::wordpiece::Vocabulary;
+use crate::text::vocabulary::{Kind, Vocabulary};
 
 /// The stage with one task for each file.
 #[derive(Clone, Serialize, Deserialize)]
@@ -60,6 +60,7 @@ impl Tokenizing {
         let column = ProjectionMask::columns(builder.parquet_schema(), ["sentences"]);
         let (mut writer, vocabulary) = (SectionsWriter::create(to)?, &*self.vocabulary);
         let (mut encoder, mut post) = (vocabulary.encoder(), Document::default());
+        let mut spaced = String::new();
         for batch in builder.with_projection(column).build().reading(path)? {
             job.check()?;
             let batch = batch.reading(path)?;
@@ -73,8 +74,14 @@ impl Tokenizing {
                 post.tokens.clear();
                 post.ends.clear();
                 for sentence in range[0]..range[1] {
-                    post.tokens
-                        .extend(encoder.encode(vocabulary, sentences.value(sentence as usize)));
+                    let mut text = sentences.value(sentence as usize);
+                    // Byte-level BPE makes the space between two sentences part of a token.
+                    if sentence > range[0] && vocabulary.kind() == Kind::Bpe {
+                        spaced.clear();
+                        spaced.extend([" ", text]);
+                        text = &spaced;
+                    }
+                    encoder.encode(vocabulary, text, &mut post.tokens);
                     if post.tokens.len() > post.start(post.ends.len()) {
                         post.ends.push(post.tokens.len() as u32);
                     }

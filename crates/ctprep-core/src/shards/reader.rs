@@ -11,7 +11,7 @@ use arrow_schema::{ArrowError, DataType};
 
 use super::{FEATURES, Format, Instance, Shape, Values, tfrecord};
 use crate::error::{Error, InFile, Result};
-use crate::text::wordpiece::Vocabulary;
+use crate::text::vocabulary::Vocabulary;
 
 /// Reads the shards that were made with this shape and vocabulary.
 #[derive(Clone, Copy)]
@@ -140,7 +140,8 @@ impl ShardReader<'_> {
         require(is_first && is_second && is_marked, "its [CLS], [SEP] and segments do not agree")?;
         require(!masks.iter().any(|[_, id]| is_special(id)), "a special token is masked")?;
         let continues = |at: u32| {
-            vocabulary.continues(tokens[at as usize]) && !is_special(&tokens[at as usize - 1])
+            let before = tokens[at as usize - 1];
+            vocabulary.are_joined(before, tokens[at as usize]) && !is_special(&before)
         };
         let is_masked = |at: u32| masks.binary_search_by_key(&at, |mask| mask[0]).is_ok();
         // Only a word that is longer than all slots is masked in part.

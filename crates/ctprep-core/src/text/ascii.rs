@@ -55,6 +55,19 @@ pub(crate) fn has_byte_in<const COUNT: usize>(text: &str, ranges: [(u8, u8); COU
         != 0
 }
 
+/// Calls `visit` with the place of each space in `blocks`, whose length is a multiple of 64.
+#[inline(always)]
+pub(crate) fn spaces(blocks: &[u8], mut visit: impl FnMut(usize)) {
+    for (number, block) in blocks.as_chunks::<64>().0.iter().enumerate() {
+        let at = |offset| u64::from(within(load(block, offset, 0), b' ', b' ')) << offset;
+        let mut found = at(0) | at(LANES) | at(2 * LANES) | at(3 * LANES);
+        while found != 0 {
+            visit(64 * number + found.trailing_zeros() as usize);
+            found &= found - 1;
+        }
+    }
+}
+
 /// A few constant patterns of up to 16 bytes. Aho-Corasick would stop at every first letter if one
 /// of them were a single byte.
 pub(crate) struct Patterns<const COUNT: usize> {

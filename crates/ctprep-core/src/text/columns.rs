@@ -9,7 +9,7 @@ use arrow_array::builder::{LargeListBuilder, LargeStringBuilder, UInt32Builder};
 use crate::error::{Error, InFile, Result};
 use crate::text::normalize::{Normalizer, Options};
 use crate::text::sentences;
-use crate::text::wordpiece::{Encoder, Vocabulary};
+use crate::text::vocabulary::{Encoder, Vocabulary};
 
 /// Some texts, of which any may be missing.
 pub type Texts<'a> = &'a [Option<&'a str>];
@@ -43,7 +43,7 @@ pub fn encode(texts: Texts, vocabulary: &Vocabulary, encoder: &mut Encoder) -> A
     let (mut out, mut ids) = (LargeListBuilder::with_capacity(values, texts.len()), Vec::new());
     for text in texts {
         ids.clear();
-        ids.extend(encoder.encode(vocabulary, text.unwrap_or_default()));
+        encoder.encode(vocabulary, text.unwrap_or_default(), &mut ids);
         out.values().append_slice(&ids);
         out.append(text.is_some());
     }

@@ -6,7 +6,7 @@
 
 use std::ops::Range;
 
-use crate::text::normalize::Placeholder;
+use crate::text::normalize::{Placeholder, Style};
 
 /// Words whose full stop ends no sentence, besides initials such as `j.` and `u.s.`.
 const ABBREVIATIONS: [&str; 19] = [
@@ -54,7 +54,9 @@ fn stretches(text: &str, mut emit: impl FnMut(Range<usize>)) {
 
 fn is_lone_placeholder(sentence: &str) -> bool {
     let word = sentence.trim_start_matches(|c: char| c.is_ascii_digit()).trim_ascii_start();
-    Placeholder::ALL.iter().any(|placeholder| placeholder.word() == word)
+    // Cardiff's `http` is left out, because it is an ordinary word in the other styles.
+    let is_in = |style| Placeholder::ALL.iter().any(|placeholder| placeholder.word(style) == word);
+    is_in(Style::CtBert) || is_in(Style::Bertweet) || word == Placeholder::User.word(Style::Cardiff)
 }
 
 /// ASCII punctuation as Unicode sees it; the rest, such as `$` and `|`, are symbols.

@@ -54,8 +54,26 @@ pub(super) fn is_settled(c: char) -> bool {
 }
 
 /// Whether `c` closes a bracket or a quotation.
-pub(super) fn is_closing(c: char) -> bool {
+fn is_closing(c: char) -> bool {
     matches!(category(c), Category::ClosePunctuation | Category::FinalPunctuation)
+}
+
+/// Appends the normal form of `c` to `out`, or a space if it parts two words.
+pub(super) fn push(c: char, following: &str, out: &mut String) {
+    let gap = match fold(c, out) {
+        Folded::Written | Folded::Invisible => false,
+        // A full stop keeps the bracket that closes its sentence, and its repeats.
+        Folded::Space => {
+            c.is_whitespace() || !following.starts_with(|next| next == c || is_closing(next))
+        }
+        // Dropping the symbol of `news►covid` must not make one word of two.
+        Folded::Symbol => {
+            out.ends_with(char::is_alphabetic) && following.starts_with(char::is_alphabetic)
+        }
+    };
+    if gap && !out.ends_with(' ') {
+        out.push(' ');
+    }
 }
 
 /// Appends the normal form of `c` to `out`.

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 /// A tree of characters. Node 0 is the root.
 struct Trie {
@@ -46,6 +46,14 @@ pub(super) fn starting(text: &str) -> Option<(&'static str, &str)> {
         longest = trie.names[node as usize].map(|name| (name, chars.as_str())).or(longest);
     }
     longest
+}
+
+/// Whether `word` is the name of an emoji between colons, with a plain apostrophe if it has one.
+pub(super) fn is_name(word: &str) -> bool {
+    static NAMES: LazyLock<HashSet<String>> =
+        LazyLock::new(|| TRIE.names.iter().flatten().map(|name| name.replace('’', "'")).collect());
+    let name = word.strip_prefix(':').and_then(|rest| rest.strip_suffix(':'));
+    name.is_some_and(|name| NAMES.contains(name))
 }
 
 /// The name of the keycap that `c` makes of the last character of `before`. Keycaps are the only

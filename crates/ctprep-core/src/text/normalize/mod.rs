@@ -1,8 +1,10 @@
-//! Rewrites a post as CT-BERT saw its tweets. Corpus building, fine-tuning and prediction all
-//! come through here.
+//! Rewrites a post in the [`Style`] that a model was trained on. Corpus building, fine-tuning and
+//! prediction all come through here.
 //!
-//! Emoji cut a post into stretches. [`chars`] cleans a stretch character by character, then
-//! [`placeholders`] finds the mentions and links in it. The result is its own normal form.
+//! In CT-BERT's style, emoji cut a post into stretches. [`chars`] cleans a stretch character by
+//! character, then [`placeholders`] finds the mentions and links in it. The other styles find them
+//! in the same way but keep the text `verbatim`, and BERTweet's then parts it into `tweet_tokens`.
+//! The result is its own normal form.
 
 pub(crate) mod chars;
 mod emoji;
@@ -12,21 +14,19 @@ mod mentions;
 mod placeholders;
 mod runs;
 mod spacing;
+mod style;
+mod tweet_tokens;
+mod verbatim;
 
 use std::fmt::Write;
 
-use serde::{Deserialize, Serialize};
-
 use crate::text::ascii;
-use chars::Folded;
 pub(crate) use placeholders::Placeholder;
+pub use style::{Options, Style};
+use verbatim::Verbatim;
 
-/// The normaliser's options, which travel with a corpus and its models.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Options {
-    /// Keep upper case.
-    pub cased: bool,
-}
+/// How often a post is normalised in search of a text that stays. Real posts need two or three.
+const MOST_ROUNDS: usize = 8;
 
 /// The start and end of something that the normaliser wrote.
 pub type Mark = [u32; 2];
@@ -49,7 +49,7 @@ impl Normalized {
         &self.text
     }
 
-    /// Where the text has an emoji's name, which starts with a colon, or a run of placeholders.
+    /// Where the text has an emoji or its name, or a run of placeholders, which ends in a letter.
     /// This tells the `3` of `3 twitteruser` from one that the author wrote.
     pub fn marks(&self) -> &[Mark] {
         &self.marks
@@ -58,6 +58,12 @@ impl Normalized {
     /// Whether nothing but placeholders is left.
     pub fn is_blank(&self) -> bool {
         !self.has_content
+    }
+
+    fn clear(&mut self) {
+        self.text.clear();
+        self.marks.clear();
+        (self.run, self.has_content) = (None, false);
     }
 
     /// Starts a new piece of the text, and gives its place.
@@ -86,6 +92,13 @@ impl Normalized {
         }
     }
 
+    /// Writes a placeholder in a style that does not count runs.
+    fn push_word(&mut self, placeholder: Placeholder, style: Style) {
+        let start = self.begin(Some((placeholder, 1)));
+        self.text.push_str(placeholder.word(style));
+        self.mark_from(start);
+    }
+
     fn push_placeholder(&mut self, placeholder: Placeholder) {
         let start = match self.run.as_mut().filter(|(last, _)| *last == placeholder) {
             Some((_, count)) => {
@@ -100,7 +113,7 @@ impl Normalized {
                 self.begin(Some((placeholder, 1)))
             }
         };
-        self.text.push_str(placeholder.word());
+        self.text.push_str(placeholder.word(Style::CtBert));
         self.mark_from(start);
         self.space_due = true;
     }
@@ -112,6 +125,7 @@ pub struct Normalizer {
     options: Options,
     stretch: String,
     lower: String,
+    verbatim: Verbatim,
     out: Normalized,
 }
 
@@ -123,9 +137,33 @@ impl Normalizer {
 
     /// Normalises one post.
     pub fn normalize(&mut self, raw: &str) -> &Normalized {
-        self.out.text.clear();
-        self.out.marks.clear();
-        (self.out.run, self.out.has_content) = (None, false);
+        match self.options.style {
+            Style::CtBert => self.as_ct_bert(raw),
+            style => self.until_settled(raw, style),
+        }
+        &self.out
+    }
+
+    /// A new space or a decoded entity can make a mention or a token of what was none.
+    fn until_settled(&mut self, raw: &str, style: Style) {
+        let mut before = raw.to_owned();
+        for _ in 0..MOST_ROUNDS {
+            self.out.clear();
+            self.verbatim.write(&before, style, &mut self.out);
+            if style == Style::Bertweet {
+                let text = std::mem::take(&mut self.out.text);
+                self.out.clear();
+                tweet_tokens::write(&text, &mut self.out);
+            }
+            if self.out.text == before {
+                break;
+            }
+            before.clone_from(&self.out.text);
+        }
+    }
+
+    fn as_ct_bert(&mut self, raw: &str) {
+        self.out.clear();
         let decoded = entities::decode(raw);
         self.out.may_need_spaces = spacing::may_apply(&decoded);
         let mut rest = &*decoded;
@@ -141,30 +179,10 @@ impl Normalizer {
                 self.stretch.pop();
                 self.push_emoji(name);
             } else {
-                self.push_char(c, rest);
+                chars::push(c, rest, &mut self.stretch);
             }
         }
         self.end_stretch();
-        &self.out
-    }
-
-    fn push_char(&mut self, c: char, following: &str) {
-        let gap = match chars::fold(c, &mut self.stretch) {
-            Folded::Written | Folded::Invisible => false,
-            // A full stop keeps the bracket that closes its sentence, and its repeats.
-            Folded::Space => {
-                c.is_whitespace()
-                    || !following.starts_with(|next| next == c || chars::is_closing(next))
-            }
-            // Dropping the symbol of `news►covid` must not make one word of two.
-            Folded::Symbol => {
-                self.stretch.ends_with(char::is_alphabetic)
-                    && following.starts_with(char::is_alphabetic)
-            }
-        };
-        if gap && !self.stretch.ends_with(' ') {
-            self.stretch.push(' ');
-        }
     }
 
     fn push_emoji(&mut self, name: &str) {

@@ -4,6 +4,7 @@
 use std::ops::Range;
 
 use super::runs::is_name;
+use super::style::Style;
 use super::{links, mentions};
 use crate::text::ascii::Patterns;
 
@@ -17,11 +18,13 @@ pub(crate) enum Placeholder {
 impl Placeholder {
     pub const ALL: [Self; 2] = [Self::User, Self::Url];
 
-    pub fn word(self) -> &'static str {
-        match self {
-            Self::User => "twitteruser",
-            Self::Url => "twitterurl",
-        }
+    pub fn word(self, style: Style) -> &'static str {
+        let words = match style {
+            Style::CtBert => ["twitteruser", "twitterurl"],
+            Style::Cardiff => ["@user", "http"],
+            Style::Bertweet => ["@USER", "HTTPURL"],
+        };
+        words[self as usize]
     }
 }
 
@@ -63,7 +66,7 @@ fn first(text: &str) -> Option<(Placeholder, Range<usize>)> {
             // Anonymised sets put HTTPURL where a link was, even against the word before.
             "httpurl" => Some(url(start..searched)),
             "twitteru" => Placeholder::ALL.into_iter().find_map(|placeholder| {
-                let range = spelled(placeholder.word())?;
+                let range = spelled(placeholder.word(Style::CtBert))?;
                 let after = &text[range.end..];
                 let ends = !after.starts_with(is_name) || links::starts_link(after);
                 (ends && !before.ends_with(is_name)).then_some((placeholder, range))
