@@ -2,7 +2,9 @@
 
 use std::ops::{Deref, DerefMut};
 
-use jiter::Jiter;
+use jiter::{Jiter, JiterError, Peek};
+
+use super::structure::nested_length;
 
 pub(super) struct Cursor<'a> {
     record: &'a [u8],
@@ -28,6 +30,19 @@ impl<'a> Cursor<'a> {
     /// The record from `start` to its end.
     pub fn rest(&self, start: usize) -> &'a [u8] {
         &self.record[start..]
+    }
+
+    /// Passes the next value. Most of a tweet's bytes are in objects that nobody wants, and their
+    /// brackets are enough to find their end. Where those do not pair up, jiter says why.
+    pub fn skip(&mut self, peek: Peek) -> Result<(), JiterError> {
+        let start = self.position();
+        if matches!(peek, Peek::Object | Peek::Array)
+            && let Some(length) = nested_length(self.rest(start))
+        {
+            self.jump(start + length);
+            return Ok(());
+        }
+        self.jiter.known_skip(peek)
     }
 
     pub fn jump(&mut self, to: usize) {

@@ -4,7 +4,7 @@ use std::io;
 
 use jiter::Jiter;
 
-use super::structure::object_length;
+use super::structure::nested_length;
 use crate::read::block::Item;
 use crate::read::window::Window;
 use crate::read::{Block, MAX_RECORD, Splitter};
@@ -179,7 +179,7 @@ impl Values {
         let messages = memchr::memmem::Finder::new(MESSAGES);
         while let Some(&byte) = text.get(at) {
             if byte == b'{' && self.open.is_none() && are_whole {
-                let object = object_length(&text[at..]).map(|length| &text[at..at + length]);
+                let object = nested_length(&text[at..]).map(|length| &text[at..at + length]);
                 let is_record = |object: &&[u8]| {
                     object.len() <= MAX_RECORD && !(self.is_chat && messages.find(object).is_some())
                 };

@@ -195,7 +195,7 @@ impl<'a> Object<'a> {
                 (peek, _, Key::Tag(tag)) => object.tags[tag as usize] = raw(jiter, peek)?,
                 (peek, _, key) => {
                     object.is_notice |= matches!(key, Key::Notice);
-                    jiter.known_skip(peek)?;
+                    jiter.skip(peek)?;
                 }
             }
             key_start = jiter.position();

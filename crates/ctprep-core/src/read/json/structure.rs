@@ -87,8 +87,8 @@ impl<'a> Structure<'a> {
     }
 }
 
-/// The length of the object that `json` starts with, if that ends properly.
-pub(super) fn object_length(json: &[u8]) -> Option<usize> {
+/// The length of the object or array that `json` starts with, if that ends properly.
+pub(super) fn nested_length(json: &[u8]) -> Option<usize> {
     let mut structure = Structure::new(json);
     let (open, _) = structure.next()?;
     Some(structure.close(open)? + 1)
