@@ -129,6 +129,14 @@ def test_row_numbers_are_not_ids(form):
     assert sorted(column("ids", ["a", "b"])) == sorted(ids)
 
 
+def test_a_notice_deletes_a_number_in_its_own_file_only():
+    first = write(
+        "a", [{"id": 1, "text": "covid one"}, {"id": 2, "text": "covid two"}, deletion(1)]
+    )
+    ctprep.build_corpus([first, write("b", [{"id": 1, "text": "covid three"}])], dev_fraction=0)
+    assert [row["text"] for row in rows("corpus")] == ["covid two", "covid three"]
+
+
 def test_a_notice_still_deletes_a_row_with_a_real_id():
     write("a", "id,text\n1240000000000000001,covid one\n1240000000000000002,covid two\n")
     manifest = ctprep.build_corpus(["a", write("b", [deletion(1240000000000000001)])])

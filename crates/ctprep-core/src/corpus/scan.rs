@@ -19,7 +19,7 @@ use crate::filter::Reason;
 use crate::job::{Job, Stage};
 use crate::output::{Sections, Workspace, encode, fingerprint};
 use crate::read::{
-    Block, Input, Malformed, Post, Purpose, Reader, Record, Understood, is_stand_in,
+    Block, Input, Malformed, Post, Purpose, Reader, Record, Understood, is_row_number, is_stand_in,
 };
 use crate::text::normalize::Normalizer;
 
@@ -111,8 +111,13 @@ fn scan(input: &Input, role: Role, rules: &Rules, spill: &Path, job: &Job) -> Re
         strict: options.strict,
     });
     let help = || {
-        let mut worker =
-            Worker { rules, role, normalizer: Normalizer::new(rules.normalizer), hits: Vec::new() };
+        let mut worker = Worker {
+            rules,
+            role,
+            normalizer: Normalizer::new(rules.normalizer),
+            hits: Vec::new(),
+            numbering: None,
+        };
         let mut block = Block::default();
         loop {
             let Some(number) = source.lock().unwrap().take(&mut block, job)? else { return Ok(()) };
@@ -180,11 +185,14 @@ struct Worker<'a> {
     role: Role,
     normalizer: Normalizer,
     hits: Vec<usize>,
+    /// See [`Block::numbering`].
+    numbering: Option<u64>,
 }
 
 impl Worker<'_> {
     fn harvest(&mut self, block: &Block) -> Result<Harvest> {
         let mut out = Harvest::default();
+        self.numbering = block.numbering();
         out.tally.understood = block.for_each(|line, record| {
             out.tally.read += 1;
             out.known |= !matches!(record, Record::Unknown | Record::Malformed(..));
@@ -194,6 +202,7 @@ impl Worker<'_> {
                 Record::Notice => Some(Reason::NotAPost),
                 Record::Delete(id) => {
                     out.deletes.push(id_key(id));
+                    out.deletes.extend(self.key_in_file(id));
                     Some(Reason::NotAPost)
                 }
                 Record::Unknown => {
@@ -223,7 +232,13 @@ impl Worker<'_> {
         Ok(out)
     }
 
+    /// A notice deletes a row number only in its own file, so that has a key of its own.
+    fn key_in_file(&self, number: &str) -> Option<u64> {
+        Some(self.numbering.filter(|_| is_row_number(number))? ^ id_key(number))
+    }
+
     fn admit(&mut self, post: Post, out: &mut Harvest) -> std::result::Result<(), Reason> {
+        let number = post.row_number.and_then(|number| self.key_in_file(number));
         if self.role == Role::Corpus {
             out.tally.count_language(post.language);
             self.rules.filter.reject(&post, &mut self.hits).map_or(Ok(()), Err)?;
@@ -247,7 +262,7 @@ impl Worker<'_> {
         let candidate = Candidate {
             id: post.id,
             has_id: post.has_id,
-            original: post.original.map(id_key),
+            original: post.original.map(id_key).or(number),
             time: post.time,
             text: normalized.text().as_bytes(),
             marks: bytemuck::cast_slice(normalized.marks()),

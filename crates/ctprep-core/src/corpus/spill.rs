@@ -25,7 +25,8 @@ const PART_BYTES: u32 = 1 << 24;
 pub(super) struct Candidate<'a> {
     pub id: &'a str,
     pub has_id: bool,
-    /// The [`id_key`] of the post that it retweets.
+    /// The [`id_key`] of the post that it retweets, or the key of its row number. A notice for
+    /// that deletes it too.
     pub original: Option<u64>,
     pub time: Option<i64>,
     /// Checked for UTF-8 only by the tasks that read it. Empty once the post is deleted.

@@ -111,6 +111,11 @@ impl Block {
         self.source.as_ref().map_or("", |source| &source.name)
     }
 
+    /// Tells its member from others, if that may have row numbers in place of ids.
+    pub fn numbering(&self) -> Option<u64> {
+        self.source.as_ref().filter(|source| !source.has_ids).map(|source| source.seed)
+    }
+
     /// What to tell the user about a [`Record::Unknown`] on this line.
     pub fn textless(&self, line: u64) -> Malformed {
         let file = self.file().to_owned();

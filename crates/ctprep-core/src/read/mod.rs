@@ -42,7 +42,7 @@ pub use batches::{PostBatch, Posts};
 pub use block::Block;
 pub use inputs::{Input, list};
 pub use preview::{Preview, preview};
-pub use record::{LABEL_SEPARATOR, Post, Record};
+pub use record::{LABEL_SEPARATOR, Post, Record, is_row_number};
 pub use stand_in::is_stand_in;
 pub use understood::Understood;
 

@@ -38,6 +38,8 @@ pub struct Post<'a> {
     pub is_retweet: bool,
     /// The id of the post that it retweets.
     pub original: Option<&'a str>,
+    /// The number that it has in place of an id, which means something only in its own file.
+    pub row_number: Option<&'a str>,
 }
 
 /// One thing in an input.
@@ -189,6 +191,7 @@ impl<'s> Interpreter<'s> {
             answer: value(Field::Answer),
             is_retweet,
             original,
+            row_number: own_id.filter(|_| is_number),
         };
         visit(line, Record::Post(post))
     }
@@ -258,7 +261,7 @@ fn is_rounded(id: &str) -> bool {
 }
 
 /// Whether an id is too short to be any platform's.
-fn is_row_number(id: &str) -> bool {
+pub fn is_row_number(id: &str) -> bool {
     let digits = id.strip_suffix(".0").unwrap_or(id);
     digits.len() <= 8 && digits.bytes().all(|byte| byte.is_ascii_digit())
 }
