@@ -17,9 +17,12 @@ pub(in crate::read) struct Profile<'a> {
 
 impl<'a> Profile<'a> {
     pub fn all(rows: &'a [Vec<String>], width: usize) -> Vec<Self> {
-        let profile = |column: usize| {
-            let cells = rows.iter().filter_map(|row| row.get(column)).map(|cell| cell.trim());
-            let values: Vec<&str> = cells.filter(|cell| !is_missing(cell)).collect();
+        // Row by row, so that a wide header over many short rows stays cheap.
+        let mut columns = vec![Vec::new(); width];
+        for (column, cell) in rows.iter().flat_map(|row| row.iter().take(width).enumerate()) {
+            columns[column].extend(Some(cell.trim()).filter(|cell| !is_missing(cell)));
+        }
+        let profile = |values: Vec<&'a str>| {
             // Scripts without spaces have about a word in three characters.
             let words = |value: &&str| {
                 value
@@ -30,7 +33,7 @@ impl<'a> Profile<'a> {
             let words = values.iter().map(words).sum::<usize>() as f64 / values.len().max(1) as f64;
             Self { distinct: values.iter().copied().collect(), values, words }
         };
-        (0..width).map(profile).collect()
+        columns.into_iter().map(profile).collect()
     }
 
     pub fn mostly(&self, holds: impl Fn(&str) -> bool) -> bool {
