@@ -56,6 +56,20 @@ def test_real_posts_settle_and_keep_no_handle(style, data):
     assert [text for text in once if handle.search(text)] == []
 
 
+@pytest.mark.parametrize("style", STYLES)
+@settings(max_examples=300)
+@given(
+    st.sampled_from(
+        ["@{}", "＠{}", "@/{}", " u/{}", "{}.bsky.social", "{}@example.org", "&#64;{}"]
+    ),
+    *[st.lists(st.sampled_from(PIECES), max_size=4).map("".join)] * 2,
+)
+def test_a_handle_that_the_default_style_hides_is_hidden(style, form, before, after):
+    texts = [before + form.format("Marble_finch") + after]
+    if "finch" not in ctprep.normalize(texts)[0]:
+        assert "finch" not in ctprep.normalize(texts, style=style)[0]
+
+
 def test_bertweets_style_is_that_of_transformers(here, data):
     from transformers import BertweetTokenizer
 

@@ -73,8 +73,15 @@ def test_arbitrary_unicode(model, texts):
     assert differences(model, texts) == []
 
 
+def test_pieces_that_tie_are_cut_as_in_the_library(model):
+    assert differences(model, [f"thi{c * n}" for c in "acos!." for n in range(2, 12)]) == []
+
+
 def test_every_real_post(model, data):
-    assert differences(model, sorted(real_texts(data))) == []
+    different = differences(model, sorted(real_texts(data)))
+    # The library's Unigram takes a literal `<s>` for the special token, whatever it is told.
+    specials = set(load(model).specials.values())
+    assert [text for text in different if not specials & set(oracle(model)([text])[0])] == []
 
 
 def test_literal_special_tokens_stay_text(model):
@@ -108,6 +115,15 @@ def test_the_older_layout_of_cardiffs_models(here):
     assert spaced.fingerprint != ours.fingerprint
 
 
+def test_a_folder_may_hold_only_a_sentencepiece_model(here):
+    model, name = XLMR, "sentencepiece.bpe.model"
+    write("model/" + name, content := model_file(model, name).read_bytes())
+    ours, texts = ctprep.Tokenizer("model"), ["Stay  home, ﬁne 😷 中文 Привет\u200b!"]
+    assert (ours.tokens, ours.encode(texts)) == (load(model).tokens, oracle(model)(texts))
+    with pytest.raises(ctprep.InputError, match="no SentencePiece model"):
+        ctprep.Tokenizer(write(name, content[:1001]))
+
+
 def test_an_exported_folder_loads_here_and_in_transformers(model, here):
     from transformers import AutoTokenizer
 
@@ -119,7 +135,7 @@ def test_an_exported_folder_loads_here_and_in_transformers(model, here):
     assert (again.fingerprint, again.encode([raw])) == (ours.fingerprint, ours.encode([raw]))
     clean = ctprep.normalize([raw], **ours.normalizer)
     expected = [ours.specials["cls"], *ours.encode(clean)[0], ours.specials["sep"]]
-    assert AutoTokenizer.from_pretrained(".").encode(clean[0]) == expected
+    assert AutoTokenizer.from_pretrained(".")([raw, *clean]).input_ids == [expected] * 2
 
 
 def test_instances_hold_the_posts_and_mask_whole_words(model, here, archive):

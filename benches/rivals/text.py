@@ -22,6 +22,12 @@ from ctprep.options import DEFAULTS
 # What the slowest rivals get. Their time is scaled by the number of characters.
 SAMPLE = 8000
 MANY = 50_000
+TOKENIZERS = {
+    "WordPiece": DEFAULTS["instances"]["vocab"],
+    "RoBERTa's BPE": "FacebookAI/roberta-base",
+    "ModernBERT's BPE": "answerdotai/ModernBERT-base",
+    "XLM-R's Unigram": "FacebookAI/xlm-roberta-base",
+}
 
 
 def texts(inputs: Inputs) -> Iterator[Row]:
@@ -113,14 +119,19 @@ def _accuracy(rival: Callable[[list[str]], list[int]], texts: list[str]) -> str:
 
 
 def _tokenising(kind: str, posts: list[str], scratch: Path) -> Iterator[Row]:
+    for name in TOKENIZERS:
+        yield _tokenizer(name, kind, posts, scratch)
+
+
+def _tokenizer(name: str, kind: str, posts: list[str], scratch: Path) -> Row:
     """All warm their caches on one half of the texts, and are timed once on the other."""
-    texts = list(dict.fromkeys(ctprep.normalize(posts)))
+    model = str(model_file(TOKENIZERS[name], "tokenizer.json"))
+    texts = list(dict.fromkeys(ctprep.normalize(posts, **ctprep.Tokenizer(model).normalizer)))
     warm, timed = texts[::2], texts[1::2]
-    model = str(model_file(DEFAULTS["instances"]["vocab"], "tokenizer.json"))
     paths = _stored(warm, scratch / "warm.json"), _stored(timed, scratch / "timed.json")
 
     def own(convert: Callable[[list[str]], Any]) -> float:
-        tokenizer, column = ctprep.Tokenizer(), convert(json.loads(paths[1].read_text()))
+        tokenizer, column = ctprep.Tokenizer(model), convert(json.loads(paths[1].read_text()))
         tokenizer.encode(warm)
         return call(lambda: tokenizer.encode(column))[0]
 
@@ -144,5 +155,5 @@ def _tokenising(kind: str, posts: list[str], scratch: Path) -> Iterator[Row]:
         for function, rival in ((by_tokie, "tokie"), (by_tokenizers, "tokenizers 1"))
         for _ in range(REPEATS)
     )
-    shown = _agreement(ctprep.Tokenizer().encode(timed), expected)
-    yield Row("WordPiece", f"{len(timed):,} {kind}", rival, seconds, ours, shown, 2)
+    shown = _agreement(ctprep.Tokenizer(model).encode(timed), expected)
+    return Row(name, f"{len(timed):,} {kind}", rival, seconds, ours, shown, 2)

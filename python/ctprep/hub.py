@@ -9,7 +9,7 @@ from ctprep.errors import InputError
 from ctprep.options import DEFAULTS, StrPath
 from ctprep.running import LOG
 
-_VOCABULARIES = ("vocab.txt", "tokenizer.json", "vocab.json")
+_VOCABULARIES = ("vocab.txt", "tokenizer.json", "vocab.json", "sentencepiece.bpe.model")
 
 
 def model_file(model: StrPath, name: str) -> Path | None:

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from ctprep import _core
+from ctprep.portable_rules import rules
 
 TOKENIZER_FILES = ("vocab.txt", "bpe.codes", "tokenizer.json", "tokenizer_config.json")
 
@@ -29,15 +30,17 @@ def tokenizer_files(core: _core.Tokenizer, normalizer: Mapping[str, Any]) -> dic
         else:
             definition = json.loads(files["tokenizer.json"])
         _declare_specials(definition, {tokens[id]: id for id in ids.values()}, config)
+        if ours := rules(normalizer):
+            steps = [ours, *filter(None, [definition.get("normalizer")])]
+            definition["normalizer"] = {"type": "Sequence", "normalizers": steps}
         # The classes of the families build their own normaliser, and would drop ours.
         config["tokenizer_class"] = "PreTrainedTokenizerFast"
-        files["tokenizer.json"] = json.dumps(definition, ensure_ascii=False)
+        files["tokenizer.json"] = json.dumps({"version": "1.0"} | definition, ensure_ascii=False)
     return files | {"tokenizer_config.json": json.dumps(config, indent=2) + "\n"}
 
 
 def _wordpiece(core: _core.Tokenizer, tokens: list[str]) -> Json:
     return {
-        "version": "1.0",
         "normalizer": {
             "type": "BertNormalizer",
             "clean_text": True,
@@ -61,7 +64,9 @@ def _declare_specials(definition: Json, ids: dict[str, int], config: Json) -> No
     """They are found before the text is normalised, and they enclose it."""
     added = {token["id"]: token for token in definition.get("added_tokens") or []}
     for content, id in ids.items():
-        plain = {"id": id, "content": content, "single_word": False, "lstrip": False}
+        # The mask stands for a word with the space before it.
+        takes_space = content == config["mask_token"]
+        plain = {"id": id, "content": content, "single_word": False, "lstrip": takes_space}
         added[id] = added.get(id, plain | {"rstrip": False})
         added[id] |= {"special": True, "normalized": False}
     definition["added_tokens"] = [added[id] for id in sorted(added)]

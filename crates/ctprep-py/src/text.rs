@@ -55,6 +55,12 @@ impl Tokenizer {
     #[classattr]
     const RULES_MARK: &str = RULES_MARK;
 
+    /// Every emoji that the normaliser knows.
+    #[staticmethod]
+    fn emoji() -> Vec<&'static str> {
+        ctprep_core::text::normalize::emoji_spellings().map(|(spelling, _)| spelling).collect()
+    }
+
     #[new]
     fn new(path: PathBuf) -> PyResult<Self> {
         Ok(Self {

@@ -10,20 +10,22 @@ struct Trie {
     names: Vec<Option<&'static str>>,
 }
 
+/// Each emoji, without variation selectors, and its name.
+pub fn spellings() -> impl Iterator<Item = (&'static str, &'static str)> {
+    let rows = include_str!("emoji.tsv").lines().skip(1).filter_map(|line| line.split_once('\t'));
+    rows.flat_map(|(name, cells)| cells.split('\t').map(move |spelling| (spelling, name)))
+}
+
 static TRIE: LazyLock<Trie> = LazyLock::new(|| {
     let mut trie = Trie { children: HashMap::default(), names: vec![None] };
-    for line in include_str!("emoji.tsv").lines().skip(1) {
-        let mut cells = line.split('\t');
-        let name = cells.next();
-        for spelling in cells {
-            let node = spelling.chars().fold(0, |node, c| {
-                *trie.children.entry((node, c)).or_insert_with(|| {
-                    trie.names.push(None);
-                    trie.names.len() as u32 - 1
-                })
-            });
-            trie.names[node as usize] = name;
-        }
+    for (spelling, name) in spellings() {
+        let node = spelling.chars().fold(0, |node, c| {
+            *trie.children.entry((node, c)).or_insert_with(|| {
+                trie.names.push(None);
+                trie.names.len() as u32 - 1
+            })
+        });
+        trie.names[node as usize] = Some(name);
     }
     trie
 });

@@ -21,6 +21,7 @@ mod verbatim;
 use std::fmt::Write;
 
 use crate::text::ascii;
+pub use emoji::spellings as emoji_spellings;
 pub(crate) use placeholders::Placeholder;
 pub use style::{Options, Style};
 use verbatim::Verbatim;

@@ -66,8 +66,7 @@ impl Cache {
         words.clear();
         let mut start = 0;
         let mut cut = |end: usize| {
-            // A run of white space stays whole, since byte-level BPE has tokens for such runs.
-            if end > start && (end == text.len() || !text[..end].ends_with(char::is_whitespace)) {
+            if end > start {
                 let key = key(&padded[start..], end - start);
                 let slot = slot(key);
                 crate::prefetch::prefetch(&slots[slot..], 1);

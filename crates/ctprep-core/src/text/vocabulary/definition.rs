@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::stated::{self, Casing, read};
-use super::{Checked, ROBERTA_SPECIALS};
-use crate::error::{Error, Result};
+use super::{Checked, sentencepiece};
+use crate::error::{Error, InFile, Result};
 
 /// What the first step of the text rules in an exported `tokenizer.json` replaces with itself.
 pub const RULES_MARK: &str = "ctprep text rules";
@@ -34,6 +34,11 @@ pub fn refusal(path: &Path, cause: String) -> Error {
 
 impl Definition {
     pub fn load(path: &Path) -> Result<Self> {
+        if path.extension().is_some_and(|ending| ending == "model") {
+            let json = sentencepiece::parts(&std::fs::read(path).reading(path)?);
+            let cause = || refusal(path, "it is no SentencePiece model in XLM-R's layout".into());
+            return Ok(Self::Pipeline(json.ok_or_else(cause)?.to_string()));
+        }
         let (text, codes) = (read(path)?, path.with_file_name(CODES));
         let tokens = match serde_json::from_str::<Value>(&text) {
             Ok(mut json) if json["model"].is_object() => {
@@ -91,19 +96,12 @@ fn with_merges(vocabulary: Value, path: &Path) -> Result<Definition> {
     let merges = read(&path.with_file_name("merges.txt"))?;
     let merges: Vec<_> =
         merges.lines().filter(|line| !line.is_empty() && !line.starts_with("#version")).collect();
-    let added = ROBERTA_SPECIALS.iter().filter_map(|&name| {
-        Some(json!({
-            "id": vocabulary.get(name)?, "content": name, "special": true, "normalized": false,
-            "single_word": false, "lstrip": name == "<mask>", "rstrip": false,
-        }))
-    });
     let bytes = json!({
         "type": "ByteLevel", "add_prefix_space": stated::adds_prefix_space(path)?,
         "trim_offsets": true, "use_regex": true,
     });
     let json = json!({
-        "version": "1.0", "added_tokens": added.collect::<Vec<_>>(), "normalizer": null,
-        "pre_tokenizer": bytes, "decoder": bytes,
+        "normalizer": null,        "pre_tokenizer": bytes, "decoder": bytes,
         "model": {"type": "BPE", "vocab": vocabulary, "merges": merges},
     });
     Ok(Definition::Pipeline(json.to_string()))

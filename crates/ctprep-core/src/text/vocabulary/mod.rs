@@ -2,13 +2,15 @@
 //!
 //! A [`Vocabulary`] is made from a `definition`, which a model's files hold. There is a module for
 //! each way of cutting text: `wordpiece` for BERT, `pipeline` for byte-level BPE and Unigram, and
-//! `bertweet`. The last two look each word up in a `cache` first. `stated` reads what the model's
-//! other files say of the text that it expects.
+//! `bertweet`. Unigram and BERTweet look each word up in a `cache` first. `stated` reads what the
+//! model's other files say of the text that it expects.
 
 mod bertweet;
 mod cache;
 mod definition;
+mod lattice;
 mod pipeline;
+mod sentencepiece;
 mod stated;
 mod wordpiece;
 
@@ -86,7 +88,7 @@ struct Role {
 
 enum Model {
     WordPiece(Box<WordPiece>),
-    Pipeline(Pipeline),
+    Pipeline(Box<Pipeline>),
     Bertweet(Bertweet),
 }
 
@@ -104,7 +106,7 @@ pub struct Vocabulary {
 }
 
 impl Vocabulary {
-    /// Reads a `vocab.txt`, `vocab.json` or `tokenizer.json`, and the files that go with it.
+    /// Reads a model's vocabulary file, and the files that go with it.
     pub fn load(path: &Path) -> Result<Self> {
         let parts = (Definition::load(path)?, stated::normalizer(path)?);
         Self::try_from(parts).map_err(|cause| definition::refusal(path, cause))
@@ -255,7 +257,7 @@ impl TryFrom<(Definition, Option<normalize::Options>)> for Vocabulary {
             }
             Definition::Pipeline(json) => {
                 let (pipeline, tokens, specials, roles) = Pipeline::new(json)?;
-                (Model::Pipeline(pipeline), tokens, specials, roles)
+                (Model::Pipeline(pipeline.into()), tokens, specials, roles)
             }
             Definition::Bertweet { dictionary, codes } => {
                 let tokens = bertweet::tokens(dictionary)?;
@@ -279,6 +281,7 @@ impl TryFrom<(Definition, Option<normalize::Options>)> for Vocabulary {
 pub struct Encoder {
     wordpiece: Option<wordpiece::Encoder>,
     cache: Cache,
+    pipeline: pipeline::Buffers,
 }
 
 impl Encoder {
@@ -287,7 +290,9 @@ impl Encoder {
         match &vocabulary.model {
             Model::WordPiece(model) => ids
                 .extend(self.wordpiece.get_or_insert_with(|| model.encoder()).encode(model, text)),
-            Model::Pipeline(pipeline) => pipeline.encode(text, &mut self.cache, ids),
+            Model::Pipeline(pipeline) => {
+                pipeline.encode(text, &mut self.cache, &mut self.pipeline, ids)
+            }
             Model::Bertweet(model) => self.cache.encode(text, ids, |s, ids| model.encode(s, ids)),
         }
     }

@@ -1,17 +1,20 @@
 //! Byte-level BPE and Unigram, which the `tokenizers` crate runs as their `tokenizer.json` says.
 
 use serde_json::{Value, json};
-use tokenizers::{EncodeOptions, Tokenizer};
+use tokenizers::pipeline::normalize_all;
+use tokenizers::{EncodeOptions, Token, Tokenizer};
 
 use super::cache::Cache;
 use super::definition::by_id;
+use super::lattice::{Lattice, Pieces};
 use super::{BERT_SPECIALS, Checked, Kind, ROBERTA_SPECIALS, Role, Specials};
 use crate::output::fingerprint;
+use crate::text::ascii;
 use crate::text::normalize::chars::is_word;
 use crate::text::scripts::is_ideographic;
 
 /// Normalisers that treat each word as they would if it stood alone.
-const LOCAL: [&str; 7] = ["NFC", "NFD", "NFKC", "NFKD", "Lowercase", "StripAccents", "Precompiled"];
+const LOCAL: [&str; 6] = ["NFC", "NFD", "NFKC", "NFKD", "StripAccents", "Precompiled"];
 
 pub struct Pipeline {
     pub kind: Kind,
@@ -20,8 +23,16 @@ pub struct Pipeline {
     pub fingerprint: String,
     tokenizer: Tokenizer,
     options: EncodeOptions,
-    /// Whether no rule reaches from one word into the next.
-    is_wordwise: bool,
+    /// Those of a Unigram model in which no rule reaches from one word into the next. Byte-level
+    /// BPE is faster on whole texts, in the crate.
+    pieces: Option<Pieces>,
+}
+
+/// One thread's buffers.
+#[derive(Default)]
+pub struct Buffers {
+    tokens: Vec<Token>,
+    lattice: Lattice,
 }
 
 impl Pipeline {
@@ -65,16 +76,25 @@ impl Pipeline {
         let normalizers = steps(&json["normalizer"], "normalizers");
         let has = |name: &str| normalizers.iter().any(|step| step["type"] == name);
         let (lower_case, strip_accents) = (has("Lowercase"), has("StripAccents"));
-        let is_wordwise = normalizers.iter().all(|step| LOCAL.iter().any(|&n| step["type"] == n))
+        let is_wordwise = kind == Kind::Unigram
+            && normalizers.iter().all(|step| LOCAL.iter().any(|&n| step["type"] == n))
             && splits.iter().all(|step| splits_at_spaces(step))
-            && added.iter().all(|token| stays_in_word(token));
+            && added.is_empty();
         let fingerprint = fingerprint(&(&json["model"], &normalizers, &splits, &added));
 
-        for token in json["added_tokens"].as_array_mut().into_iter().flatten() {
+        for token in
+            json.get_mut("added_tokens").and_then(Value::as_array_mut).into_iter().flatten()
+        {
             token["special"] = (token["special"] == true || is_special(token)).into();
         }
         if kind == Kind::Unigram {
             hide(&mut json, &special_ids, &tokens);
+            let pieces = json["model"]["vocab"].as_array_mut().into_iter().flatten();
+            for score in pieces.filter_map(|piece| piece.get_mut(1)) {
+                if let Some(rounded) = score.as_f64().and_then(as_the_library_reads) {
+                    *score = rounded.into();
+                }
+            }
         }
         for unused in ["post_processor", "decoder", "padding", "truncation"] {
             json[unused] = Value::Null;
@@ -83,20 +103,35 @@ impl Pipeline {
         tokenizers::canonicalize_value(&mut json).map_err(|cause| cause.to_string())?;
         let tokenizer = tokenizers::from_json(&json.to_string()).map_err(|e| e.to_string())?;
         let options = EncodeOptions::no_specials().with_encode_special_tokens(true);
+        let ascii: String = (' '..='~').collect();
+        let keeps_ascii =
+            normalize_all(tokenizer.get_normalizers(), &ascii).is_ok_and(|s| s == ascii);
+        let pieces = (is_wordwise && keeps_ascii).then(|| pieces(&json, &tokens, &roles)).flatten();
         let pipeline =
-            Self { kind, lower_case, strip_accents, fingerprint, tokenizer, options, is_wordwise };
+            Self { kind, lower_case, strip_accents, fingerprint, tokenizer, options, pieces };
         Ok((pipeline, tokens, specials, roles))
     }
 
-    pub fn encode(&self, text: &str, cache: &mut Cache, ids: &mut Vec<u32>) {
-        let mut tokens = Vec::new();
-        let mut encode = |text: &str, ids: &mut Vec<u32>| {
+    pub fn encode(&self, text: &str, cache: &mut Cache, buffers: &mut Buffers, ids: &mut Vec<u32>) {
+        let Buffers { tokens, lattice } = buffers;
+        let mut by_the_crate = |text: &str, ids: &mut Vec<u32>| {
             tokens.clear();
-            let result = self.tokenizer.encode_into(text, &self.options, &mut tokens);
+            let result = self.tokenizer.encode_into(text, &self.options, tokens);
             result.expect("every byte has a token, or there is one for the unknown");
             ids.extend(tokens.iter().map(|token| token.id()));
         };
-        if self.is_wordwise { cache.encode(text, ids, encode) } else { encode(text, ids) }
+        let Some(pieces) = &self.pieces else { return by_the_crate(text, ids) };
+        cache.encode(text, ids, |spaced, ids| {
+            let normal = match ascii::printable(spaced, false) == spaced.len() {
+                true => Ok(spaced.into()),
+                false => normalize_all(self.tokenizer.get_normalizers(), spaced),
+            };
+            let word = normal.as_deref().map_or("", |text| text.strip_prefix(' ').unwrap_or(text));
+            let is_gap = |c: char| c.is_whitespace() || c.is_control() || c == '▁';
+            if word.is_empty() || word.contains(is_gap) || !pieces.encode(word, lattice, ids) {
+                by_the_crate(spaced, ids);
+            }
+        });
     }
 
     /// The text of a token that starts with a space and holds whole characters.
@@ -116,18 +151,20 @@ fn steps<'a>(component: &'a Value, key: &str) -> Vec<&'a Value> {
     }
 }
 
+/// Whether this step makes one stretch of each word, and starts it with `▁`.
 fn splits_at_spaces(step: &Value) -> bool {
-    match step["type"].as_str() {
-        Some("ByteLevel") => step["use_regex"] != false,
-        Some("Metaspace") => step["split"] != false,
-        other => other == Some("WhitespaceSplit"),
-    }
+    step["type"] == "WhitespaceSplit"
+        || step["type"] == "Metaspace"
+            && step["replacement"] == "▁"
+            && step["prepend_scheme"] != "never"
+            && ["split", "add_prefix_space"].iter().all(|&flag| step[flag] != false)
 }
 
-fn stays_in_word(added: &Value) -> bool {
-    let content = added["content"].as_str().unwrap_or_default();
-    !content.trim_start_matches(' ').contains(' ')
-        && ["rstrip", "single_word"].iter().all(|&flag| added[flag] != true)
+fn pieces(json: &Value, tokens: &[String], roles: &[Role]) -> Option<Pieces> {
+    let scores = json["model"]["vocab"].as_array()?.iter().map(|piece| piece[1].as_f64());
+    let scores: Vec<f64> = scores.collect::<Option<_>>()?;
+    let ordinary = (0..scores.len()).filter(|&id| roles[id].is_ordinary);
+    Pieces::new(ordinary.map(|id| (spell(Kind::Unigram, &tokens[id]), id as u32)).collect(), scores)
 }
 
 /// Unigram has the special tokens among its pieces, and would find them in a post. No piece of
@@ -138,9 +175,19 @@ fn hide(json: &mut Value, ids: &[usize], tokens: &[String]) {
         if let Some(piece) = json.pointer_mut(&format!("/model/vocab/{id}/0")) {
             *piece = hidden.clone();
         }
-        let added = json["added_tokens"].as_array_mut().into_iter().flatten();
+        let added =
+            json.get_mut("added_tokens").and_then(Value::as_array_mut).into_iter().flatten();
         added.filter(|token| token["id"] == id).for_each(|token| token["content"] = hidden.clone());
     }
+}
+
+/// `tokenizers` 0.23 reads a number by dividing its digits by a power of ten, which can change its
+/// last bit. That bit decides between `c cc` and `cc c`, whose scores add up to the same.
+fn as_the_library_reads(score: f64) -> Option<f64> {
+    let printed = score.abs().to_string();
+    let (whole, fraction) = printed.split_once('.')?;
+    let digits: u64 = [whole, fraction].concat().parse().ok()?;
+    Some((digits as f64 / 10_u64.checked_pow(fraction.len() as u32)? as f64).copysign(score))
 }
 
 /// The bytes of text that a token stands for.

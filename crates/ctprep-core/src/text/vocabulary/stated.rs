@@ -49,7 +49,8 @@ impl Casing {
 pub fn normalizer(vocabulary: &Path) -> Result<Option<normalize::Options>> {
     let config = beside(vocabulary, "config.json")?;
     let stated = Option::deserialize(&config["ctprep"]["normalizer"]);
-    stated.reading(vocabulary.with_file_name("config.json"))
+    let stated = stated.reading(vocabulary.with_file_name("config.json"))?;
+    Ok(stated.map(|normalize::Options { style, cased }| normalize::Options::new(style, cased)))
 }
 
 /// Whether a space is put before a text, so that its first word is cut like any other.
@@ -64,7 +65,7 @@ pub fn read(path: &Path) -> Result<String> {
 
 /// The JSON file `name`, or null. A vocabulary with a name of its own belongs to no folder.
 fn beside(vocabulary: &Path, name: &str) -> Result<Value> {
-    let usual = ["vocab.txt", "vocab.json", "tokenizer.json"];
+    let usual = ["vocab.txt", "vocab.json", "tokenizer.json", "sentencepiece.bpe.model"];
     let path = vocabulary.with_file_name(name);
     if !path.is_file() || !usual.iter().any(|usual| vocabulary.ends_with(usual)) {
         return Ok(Value::Null);
