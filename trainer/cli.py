@@ -2,6 +2,7 @@
 
 import dataclasses
 import logging
+import math
 import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -21,7 +22,16 @@ type Decorator = Callable[[Function], Function]
 _SETTINGS = {"help_option_names": ["-h", "--help"], "show_default": True, "max_content_width": 100}
 COUNT = click.IntRange(min=1)
 SEED = click.IntRange(0, 2**31 - 1)
-RATE = click.FloatRange(min=0, min_open=True)
+
+
+class _Rate(click.FloatRange):
+    def convert(self, value: Any, param: Any, ctx: Any) -> float:
+        if not math.isfinite(rate := super().convert(value, param, ctx)):
+            self.fail(f"{value!r} is not a number", param, ctx)
+        return rate
+
+
+RATE = _Rate(min=0, min_open=True)
 
 
 command = click.command(cls=Command, context_settings=_SETTINGS)

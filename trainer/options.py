@@ -1,5 +1,6 @@
 """What each command can be told, with the papers' values as defaults."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -30,6 +31,8 @@ class Cluster:
     host: int = 0
 
     def __post_init__(self) -> None:
+        if self.coordinator and not self.coordinator.rpartition(":")[2].isdecimal():
+            raise OptionError("--coordinator needs a port, as in first-host:8476")
         if bool(self.coordinator) != (self.hosts > 1) or self.host >= self.hosts:
             raise OptionError(
                 "--coordinator goes with --hosts of 2 or more, and a --host below that"
@@ -109,7 +112,8 @@ class Tables:
 
     def paths(self, split: str) -> list[str]:
         given = getattr(self, split)
-        return list(dict.fromkeys(map(str, listed(given)))) if given else []
+        named = reversed(list(map(str, listed(given or []))))
+        return list({os.path.realpath(path): path for path in named}.values())[::-1]
 
     def name(self, split: str) -> str:
         return ", ".join(self.paths(split))

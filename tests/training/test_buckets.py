@@ -75,6 +75,7 @@ def objects(here, monkeypatch, no_discovery):
 
 
 def upload(objects, name, folder):
+    objects[f"bucket/{name}/"] = b""
     for file in filter(Path.is_file, Path(folder).rglob("*")):
         objects[f"bucket/{name}/{file.relative_to(folder)}"] = file.read_bytes()
     return f"gs://bucket/{name}"

@@ -74,10 +74,11 @@ import subprocess, sys
 def both(*more):
     line = [sys.executable, "-m", "trainer.pretrain", *sys.argv[1:], *more, "--hosts", "2"]
     line += ["--coordinator", "127.0.0.1:8476", "--host"]
-    hosts = [subprocess.Popen([*line, n, "-o", f"host-{n}"]) for n in "01"]
+    line += ["{}", "-o", "host-{}"]
+    hosts = [subprocess.Popen([word.replace("{}", n) for word in line]) for n in "01"]
     return [host.wait() for host in hosts]
 assert both("--steps", "6") == both("--steps", "20") == [0, 0]
-assert both("--seed", "1") == [1, 1]
+assert both("--seed", "1") == both("--eval-every", "1{}") == [1, 1]
 """
 
 

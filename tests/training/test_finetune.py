@@ -154,7 +154,18 @@ def test_several_files_are_all_taken_with_one_spelling_of_each_class(model):
     )
     write("c.csv", "text,label\nthird,RARE\nfourth,1.0\n")
     write("d.csv", "text,label\nfifth,0\n")
-    files = ["--train", "a.csv", "--train", "b.csv", "--dev", "c.csv", "--dev", "d.csv"]
+    files = [
+        "--train",
+        "a.csv",
+        "--train",
+        "b.csv",
+        "--train",
+        "./a.csv",
+        "--dev",
+        "c.csv",
+        "--dev",
+        "d.csv",
+    ]
     assert (
         "Rows: 32 train, 3 dev" in invoke(command, *files, "--model", model, "--epochs", 1).stderr
     )

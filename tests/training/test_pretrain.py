@@ -148,7 +148,11 @@ def test_shards_of_a_corpus_that_was_rebuilt_are_refused(options, archive):
     with pytest.raises(ctprep.InputError, match=r"has been rebuilt.*make-instances"):
         pretrain(options)
     assert load_inputs(replace(options, allow_outdated=True))
-    shutil.rmtree("moved/corpus")
+    Path("moved/instances").rename("apart")
+    Path("moved").rename("work")
+    with pytest.raises(ctprep.InputError, match="has been rebuilt"):
+        load_inputs(options := replace(options, instances="apart"))
+    shutil.rmtree("work")
     assert load_inputs(options)
 
 
@@ -193,6 +197,8 @@ def test_a_damaged_shard_is_named(options, make_shards):
         ("{shards} --model google/bert_uncased_L-2_H-128_A-2", "which is not that of google/"),
         ("{shards} --nsp off", "give it to `ctprep make-instances`"),
         ("{shards} --time-limit 30", "no time with a unit"),
+        ("{shards} --learning-rate nan", "not a number"),
+        ("{shards} --tpu my-slice", "takes only `local`"),
         ("{shards} --hosts 2", "--coordinator goes with"),
         ("{shards} --batch-size 999999", "too few for a batch"),
         ("{shards} --schedule linear --steps 100", "smaller --warmup-steps"),

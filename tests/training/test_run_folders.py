@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import tempfile
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,8 +10,9 @@ import pytest
 
 import ctprep
 from support import write
-from trainer.options import Pretraining
+from trainer.options import Pretraining, Recipe, Tables
 from trainer.storage.output import Output
+from trainer.training.finetuning import finetune
 from trainer.training.loop import Loop
 from trainer.training.pretraining import pretrain
 
@@ -88,11 +90,41 @@ def test_a_run_resumes_though_a_power_cut_emptied_its_manifest(options, monkeypa
     assert "Resuming after step 2" in capsys.readouterr().err and ctprep.verify(RUN).faults == []
 
 
-def test_a_damaged_checkpoint_is_named(options):
+def test_a_damaged_checkpoint_is_named_and_overwrite_gets_past_it(options, monkeypatch):
+    interrupt(monkeypatch, options, 3)
+    os.truncate(RUN / "checkpoints/step-2/m.safetensors", 1000)
+    with pytest.raises(ctprep.InputError, match=r"m\.safetensors is damaged.*--overwrite"):
+        pretrain(options)
+    assert pretrain(options, overwrite=True) == pretrain(replace(options, output="fresh"))
+
+
+@pytest.mark.parametrize("steps", [1, 4])
+def test_a_run_that_diverges_leaves_the_model_that_it_was_to_replace(options, steps):
     pretrain(options)
-    os.truncate(RUN / "checkpoints/step-4/m.safetensors", 1000)
-    with pytest.raises(ctprep.InputError, match=r"m\.safetensors is damaged"):
-        pretrain(replace(options, steps=5))
+    before = contents()
+    with pytest.raises(ctprep.CtprepError, match="stopped being finite"):
+        pretrain(replace(options, learning_rate=1e30, steps=steps), overwrite=True)
+    assert contents() == before
+
+
+def test_a_cut_model_is_written_again_from_a_checkpoint_on_another_disk(options):
+    RUN.mkdir(parents=True)
+    with tempfile.TemporaryDirectory(dir="/dev/shm" if Path("/dev/shm").exists() else None) as disk:
+        (RUN / "checkpoints").symlink_to(disk)
+        pretrain(options)
+        os.truncate(RUN / "model/model.safetensors", 1000)
+        pretrain(options)
+        assert ctprep.verify(RUN).faults == []
+
+
+@pytest.mark.parametrize("lost", ["metrics.json", "model/config.json"])
+def test_a_finished_classifier_that_lost_a_file_is_not_replaced(
+    here, finetuned, model, tables, lost
+):
+    Path(shutil.copytree(finetuned, "run"), lost).unlink()
+    with pytest.raises(ctprep.OutputError, match=r"has lost part.*--overwrite"):
+        finetune(Tables(*tables), model, "run", Recipe(learning_rate=5e-3, epochs=6))
+    assert Path("run/model/model.safetensors").exists()
 
 
 def test_files_that_a_kill_left_unlisted_are_ours_to_delete(here):
@@ -107,5 +139,5 @@ def test_files_that_a_kill_left_unlisted_are_ours_to_delete(here):
         folder.write(killed())
     with opened() as folder:
         assert Path("out/half/first").exists() and "half/first" not in folder
-        folder.begin()
+        folder.write([])
     assert not Path("out/half").exists()

@@ -1,12 +1,13 @@
 """What each released format stored must open whole. Nothing in `tests/stored` may be made again."""
 
+import json
 import shutil
 from pathlib import Path
 
 import pytest
 
 import ctprep
-from support import data_files
+from support import data_files, write
 from trainer.classifier import Classifier
 from trainer.models.huggingface import Pretrained
 from trainer.options import Pretraining
@@ -46,6 +47,19 @@ class TestVersion1:
         assert 2.5 * options.learning_rate < max(moved) < 3.5 * options.learning_rate
         assert ctprep.verify("run").faults == []
         assert [path.name for path in Path("run/checkpoints").iterdir()] == ["step-3"]
+
+    @pytest.mark.parametrize("complete", [False, True])
+    def test_overwrite_spares_a_users_files_even_if_the_old_manifest_lists_them(self, complete):
+        mine = [
+            write(f"run/{name}", "mine") for name in ("results.csv", "models/step-3-best/vocab.txt")
+        ]
+        mine.append(write("run/models/step-7/config.json", '{"ctprep": {"pretraining_steps": 2}}'))
+        manifest = json.loads(Path("run/manifest.json").read_text())
+        found = (path.relative_to("run") for path in Path("run").rglob("*") if path.is_file())
+        listed = [{"path": str(path), "bytes": 0, "checksum": ""} for path in found] * complete
+        write("run/manifest.json", json.dumps(manifest | {"complete": complete, "files": listed}))
+        pretrain(Pretraining("tfrecord", "start", "run", steps=1, batch_size=2), overwrite=True)
+        assert all(map(Path.exists, mine)) and not Path("run/checkpoints/checkpoint").exists()
 
     def test_the_classifier_answers(self):
         classifier = Classifier.load("classifier/model")

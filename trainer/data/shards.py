@@ -8,6 +8,7 @@ from typing import Any
 
 from ctprep import InputError, _core
 from ctprep._core import Instances
+from trainer.console import say
 from trainer.data.packing import prefetched
 from trainer.models.huggingface import Pretrained
 from trainer.storage import files
@@ -35,7 +36,10 @@ class Shards:
     def check_corpus(self) -> None:
         """Refuse shards that may hold posts which their corpus has since dropped."""
         for corpus in self._manifest["inputs"]:
-            if _core.is_outdated(json.dumps(corpus), self._folder):
+            is_outdated = _core.is_outdated(json.dumps(corpus), self._folder)
+            if is_outdated is None:
+                say(f"{corpus['path']} is not here, so the shards cannot be checked against it")
+            elif is_outdated:
                 raise InputError(
                     f"{corpus['path']} has been rebuilt since {self._folder} was made from it, so "
                     "the shards may hold deleted or excluded posts. Run `ctprep make-instances "

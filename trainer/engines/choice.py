@@ -26,6 +26,8 @@ _LEAST_WIDTH_FOR_BFLOAT16 = 512
 def choose(hardware: Hardware, model: Pretrained, cluster: Cluster | None = None) -> Device:
     """The best device there is. Only a command that gives a `cluster` can use several hosts."""
     has_tpu = _has(_TPU_FILES, "libtpu")
+    if hardware.tpu not in (None, "local"):
+        raise OptionError("--tpu takes only `local`; run the same command on every host of a slice")
     if hardware.tpu and not has_tpu:
         raise OptionError(
             'this machine has no TPU that JAX can use. On a TPU VM, run pip install ".[tpu]"; '
@@ -40,12 +42,18 @@ def choose(hardware: Hardware, model: Pretrained, cluster: Cluster | None = None
         with _silenced():
             engine: Engine = module.TensorFlowEngine()
     else:
-        # JAX asks the network about a slice, so only where a TPU is.
-        if cluster and (cluster.coordinator or has_tpu):
-            module.connect(cluster)
-        engine = module.JaxEngine()
+        try:
+            # JAX asks the network about a slice, so only where a TPU is.
+            if cluster and (cluster.coordinator or has_tpu):
+                module.connect(cluster)
+            engine = module.JaxEngine()
+        except RuntimeError as error:
+            raise OptionError(
+                f"JAX could not start ({str(error).splitlines()[0]}). See that no other process "
+                "holds the device, and that every host runs and can reach the first"
+            ) from None
     if hardware.tpu and engine.kind != "TPU":
-        raise OptionError("JAX could not start the TPU; see that no other process holds it")
+        raise OptionError(f"JAX took the {engine.kind} and not the TPU; unset JAX_PLATFORMS")
     if engine.hosts > 1 and not cluster:
         raise OptionError("only trainer.pretrain runs on several hosts; use a TPU with one")
     precision = hardware.precision or _best_precision(engine, model)

@@ -69,6 +69,10 @@ class Engine(ABC):
         """Run `task` on the first host alone. All get its result, as plain data, or its error."""
         return task()
 
+    def require_same(self, settings: Any) -> None:
+        """Stop every host unless all have the same plain data."""
+        return
+
     def spread(self, placed: Placed) -> None:
         """Give every host the first one's copy."""
         return

@@ -5,14 +5,15 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import Any
+from zlib import crc32
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax.experimental.multihost_utils import broadcast_one_to_all
+from jax.experimental.multihost_utils import broadcast_one_to_all, process_allgather
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
-from ctprep import CtprepError
+from ctprep import CtprepError, OptionError
 from trainer.data.packing import Arrays
 from trainer.engines import adamw
 from trainer.engines.engine import Engine, Placed, Step
@@ -120,6 +121,13 @@ class JaxEngine(Engine):
         result: T = shared["result"]
         return result
 
+    def require_same(self, settings: Any) -> None:
+        if self.hosts > 1 and np.ptp(process_allgather(crc32(json.dumps(settings).encode()) >> 1)):
+            raise OptionError(
+                "the hosts differ in their data, model or options; give each the same command "
+                "and the same files"
+            )
+
     def spread(self, placed: Placed) -> None:
         for name in placed if self.hosts > 1 else ():
             placed |= self.place(broadcast_one_to_all(self.fetch({name: placed[name]})))
@@ -154,11 +162,15 @@ def connect(cluster: Cluster) -> None:
         with suppress(ValueError):
             jax.distributed.initialize()
     else:
-        settings: Any = {
-            "cluster_detection_method": "deactivate",
-            "coordinator_bind_address": address,
-        }
-        jax.distributed.initialize(address, cluster.hosts, cluster.host, **settings)
+        # JAX listens on every address unless told otherwise, which hosts on one machine need not.
+        bind = address if address.startswith(("127.", "localhost:", "[::1]")) else None
+        jax.distributed.initialize(
+            address,
+            cluster.hosts,
+            cluster.host,
+            cluster_detection_method="deactivate",
+            coordinator_bind_address=bind,
+        )
 
 
 def _first(parts: Tensors) -> Tensors:

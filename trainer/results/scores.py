@@ -17,7 +17,7 @@ SUMMARY = {
 def score(truth: Sequence[str], predicted: Sequence[str], labels: Sequence[str]) -> Scores:
     """The averages leave out a label that is neither true nor predicted, since it has no F1."""
     table = metrics.precision_recall_fscore_support(
-        truth, predicted, labels=labels, zero_division=0
+        truth, predicted, labels=labels, average=None, zero_division=0
     )
     return {
         "accuracy": float(metrics.accuracy_score(truth, predicted)),

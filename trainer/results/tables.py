@@ -21,6 +21,8 @@ class Table:
 
     def __init__(self, path: str) -> None:
         suffix = PurePath(path).suffix.lower()
+        if path == "-":
+            raise OptionError("-o needs the name of a file")
         if suffix in _OTHER_FORMATS.split():
             raise OptionError(f"{path}: cannot write {suffix}; use .csv, .jsonl or .parquet")
         self.path, self._format = path, _FORMATS.get(suffix, "csv")

@@ -53,8 +53,7 @@ def stress(
         understood={"data": rows.understood},
         overwrite=overwrite,
     ) as folder:
-        if not (folder.counts and RESULTS in folder and REPORT in folder):
-            folder.begin()
+        if not folder.is_whole([RESULTS, REPORT]):
             counts = {"searched_rows": 0, "trained_rows": len(given) - len(rows)}
             if not triggers:
                 half, rows = labelled.split(rows, 0.5, options.seed)

@@ -45,10 +45,14 @@ class Bucket:
         return False
 
     def sizes(self) -> dict[str, int]:
-        """The size of every object below, by its name."""
+        """The size of every object below, by its name. Empty ones only mark folders."""
         with self._reaching("") as (client, key):
             found = client.list(key).collect()
-        return {entry["path"].removeprefix(key).lstrip("/"): entry["size"] for entry in found}
+        return {
+            entry["path"].removeprefix(key).lstrip("/"): entry["size"]
+            for entry in found
+            if entry["size"]
+        }
 
     def write(self, name: str, content: bytes | Path) -> None:
         with self._reaching(name) as (client, key):

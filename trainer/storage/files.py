@@ -17,6 +17,10 @@ from trainer.storage.bucket import Bucket
 join = posixpath.join
 
 
+class DamagedError(InputError):
+    """A file was read to its end, and is not what was written."""
+
+
 def is_remote(path: str) -> bool:
     return "://" in path
 
@@ -42,7 +46,7 @@ def read(path: str) -> bytes:
 
 def read_checked(path: str, checksum: str) -> bytes:
     if digest([content := read(path)]) != checksum:
-        raise InputError(
+        raise DamagedError(
             f"{path} is damaged: it differs from its checksum in manifest.json. "
             "Copy or make it again"
         )

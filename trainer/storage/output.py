@@ -1,13 +1,12 @@
 """A command's output folder. The core keeps its rules; this keeps its manifest."""
 
 import json
-import re
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Self
 
 import ctprep
 from ctprep import InputError, _core
-from trainer.storage import files
+from trainer.storage import files, older
 from trainer.storage.bucket import Bucket
 
 MANIFEST = "manifest.json"
@@ -15,14 +14,6 @@ MANIFEST = "manifest.json"
 Files = Iterable[tuple[str, bytes | str]]
 Source = dict[str, str]
 """An input's `path`, and one or more checksums of it."""
-
-# Until a run had finished, its manifest listed no file in releases 0.1 and 0.2. They wrote these.
-_UNLISTED = re.compile(
-    r"(metrics|runs|results)\.json|results\.(md|csv)|report\.html|(pretraining|delta-mp)\.png"
-    r"|confusion-(dev|test)\.(csv|png)|tensorboard/events\.out\.tfevents\.[^/]+"
-    r"|checkpoints/(checkpoint|step-\d+\.(index|data-\d+-of-\d+))"
-    r"|(model|models/step-\d+)/(vocab\.txt|(tokenizer_)?config\.json|model\.safetensors)"
-)
 
 
 def read_manifest(folder: str, kind: str) -> dict[str, Any]:
@@ -34,7 +25,7 @@ def read_manifest(folder: str, kind: str) -> dict[str, Any]:
 
 
 class Output:
-    """A folder that a command holds until it leaves the `with`. Nothing changes before `begin`.
+    """A folder that a command holds until it leaves the `with`. Nothing changes before `write`.
 
     Earlier output is taken up when `options` and the checksums of `inputs` are the same, so they
     hold all that decides the result. `extent` has the options that only say how far to go, and
@@ -55,7 +46,7 @@ class Output:
         understood: Mapping[str, Any] = {},
         overwrite: bool,
     ) -> None:
-        self.folder = folder
+        self.folder, self.overwrite = folder, overwrite
         bucket = Bucket(folder) if files.is_remote(folder) else None
         self._claim = _core.Claim(folder, kind, overwrite, bucket)
         self._header = {
@@ -67,13 +58,17 @@ class Output:
             "understood": understood,
         }
         self._entries: dict[str, dict[str, Any]] = {}
+        self._cut: set[str] = set()
         self.counts: dict[str, Any] | None = None
         """What the earlier run counted, if it finished and is taken up."""
         self.same_extent = False
+        self.replaces = False
+        """Whether the first `write` deletes earlier output."""
+        self._is_begun = False
         try:
             present = files.sizes(folder)
             if text := self._claim.manifest():
-                self._take_up(json.loads(text), present, options, extent, overwrite)
+                self._take_up(json.loads(text), present, options, extent)
             self._claim.refuse_strangers(list(filter(writes, present)))
             self._claim.refuse_inputs([source["path"] for source in inputs.values()])
         except BaseException:
@@ -92,6 +87,10 @@ class Output:
     def __contains__(self, name: str) -> bool:
         return name in self._entries
 
+    def is_whole(self, names: Iterable[str]) -> bool:
+        """Whether the earlier run finished, and these files of it still have their sizes."""
+        return self.counts is not None and all(n in self and n not in self._cut for n in names)
+
     def path(self, *names: str) -> str:
         return files.join(self.folder, *names)
 
@@ -105,14 +104,18 @@ class Output:
     def occupied(self, why: str) -> Exception:
         return self._claim.occupied(why)
 
-    def begin(self, *, afresh: bool = False) -> None:
-        """Mark the folder as unfinished, and delete the earlier output that is not taken up."""
-        if afresh:
-            self._entries.clear()
-        self._commit(None)
+    def start_afresh(self, why: str) -> None:
+        """Take up nothing. `why` says what is wrong, in case that would cost finished output."""
+        if self.counts is not None:
+            raise self.occupied(why)
+        self.replaces |= bool(self._entries)
+        self._entries.clear()
 
     def write(self, contents: Files, *, instead_of: Iterable[str] = ()) -> None:
         """Add files. The manifest lists all of them or, after a kill, none of the new ones."""
+        if not self._is_begun:
+            self._commit(None)
+            self._is_begun, self.replaces = True, False
         written = {}
         for name, content in contents:
             data = content.encode() if isinstance(content, str) else content
@@ -139,14 +142,12 @@ class Output:
         present: Mapping[str, int],
         options: Mapping[str, Any],
         extent: Mapping[str, Any],
-        overwrite: bool,
     ) -> None:
-        entries = [entry for entry in earlier["files"] if entry["path"] in present]
-        if not earlier["complete"] and earlier["ctprep_version"].startswith(("0.1.", "0.2.")):
-            known = {entry["path"] for entry in entries}
-            unlisted = [n for n in present if _UNLISTED.fullmatch(n) and n not in known]
-            self._claim.announce(unlisted)
-            entries += [_entry(name, files.read(self.path(name))) for name in unlisted]
+        entries = {entry["path"]: entry for entry in earlier["files"]}
+        if older.is_older(earlier):
+            self._claim.correct(names := older.written(self.folder, earlier, present))
+            entries = {n: entries.get(n) or _entry(n, files.read(self.path(n))) for n in names}
+        self.replaces, overwrite = True, self.overwrite
         before, now = earlier["options"], json.loads(json.dumps(extent))
         same_extent = all(before.get(name) == value for name, value in now.items())
         try:
@@ -158,9 +159,10 @@ class Output:
             raise
         # A job scheduler starts an interrupted command again as it was, --overwrite and all.
         if not overwrite or (same_extent and not earlier["complete"]):
-            self._entries = {entry["path"]: entry for entry in entries}
+            self._entries = {name: entry for name, entry in entries.items() if name in present}
+            self._cut = {n for n, entry in self._entries.items() if present[n] != entry["bytes"]}
             self.counts = earlier["counts"] if earlier["complete"] else None
-            self.same_extent = same_extent
+            self.same_extent, self.replaces = same_extent, False
 
     def _require_same_inputs(self, before: Mapping[str, Source]) -> None:
         now: Any = self._header["inputs"]

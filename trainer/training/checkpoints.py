@@ -32,35 +32,42 @@ def contents(loop: Loop, notes: dict[str, Any]) -> Files:
 def restore(output: Output, loop: Loop) -> dict[str, Any] | None:
     """Load the run's checkpoint on this host, and give its step and notes. None if it has none."""
     names = output.names(FOLDER)
-    if _FORMAT_1_STATE in output:
-        notes = _restore_format_1(output, loop)
-    elif len(names) == len(loop.state) + 1 and all(map(NAME.fullmatch, names)):
-        folder = names[0].rpartition("/")[0]
-        for slot, placed in loop.state.items():
-            content = output.read(f"{folder}/{slot}.safetensors")
-            loop.engine.assign(placed, safetensors.numpy.load(content))
-        notes = json.loads(output.read(f"{folder}/state.json"))
-    else:
+    is_format_2 = len(names) == len(loop.state) + 1 and all(map(NAME.fullmatch, names))
+    if not (is_format_2 or _FORMAT_1_STATE in output):
         return None
+    try:
+        stored = {name.rpartition("/")[2]: output.read(name) for name in names}
+    except files.DamagedError as error:
+        if not output.overwrite:
+            raise InputError(f"{error}, or pass --overwrite to start afresh") from None
+        say("The checkpoint is damaged, so the run starts afresh")
+        return None
+    notes: dict[str, Any]
+    if is_format_2:
+        for slot, placed in loop.state.items():
+            loop.engine.assign(placed, safetensors.numpy.load(stored.pop(f"{slot}.safetensors")))
+        notes = json.loads(stored["state.json"])
+    else:
+        notes = _restore_format_1(output.folder, stored, loop)
     loop.step = notes["step"]
     say(f"Resuming after step {loop.step:,}")
     return notes
 
 
-def _restore_format_1(output: Output, loop: Loop) -> dict[str, Any]:
+def _restore_format_1(run: str, stored: dict[str, bytes], loop: Loop) -> dict[str, Any]:
     """TensorFlow's own files. They lack the idle weights, and attention has an axis for heads."""
     if not find_spec("tensorflow"):
         raise InputError(
-            f"{output.folder} has a checkpoint of ctprep 0.2 or earlier, which only TensorFlow "
+            f"{run} has a checkpoint of ctprep 0.2 or earlier, which only TensorFlow "
             'reads. Run pip install ".[train]"; the next checkpoint will not need it'
         )
-    stem = output.read(_FORMAT_1_STATE).decode().split('"')[1].rpartition("/")[2]
+    stem = stored["checkpoint"].decode().split('"')[1].rpartition("/")[2]
     with tempfile.TemporaryDirectory() as folder:
-        for name in output.names(f"{FOLDER}{stem}."):
-            Path(folder, name.removeprefix(FOLDER)).write_bytes(output.read(name))
+        for name, content in stored.items():
+            Path(folder, name).write_bytes(content)
         engine = quietly_import("trainer.engines.tensorflow_engine")
         step, slots = engine.read_checkpoint(str(Path(folder, stem)))
     for slot, placed in loop.state.items():
-        stored = {name: array.reshape(placed[name].shape) for name, array in slots[slot].items()}
-        loop.engine.assign(placed, loop.engine.fetch(placed) | stored)
+        found = {name: array.reshape(placed[name].shape) for name, array in slots[slot].items()}
+        loop.engine.assign(placed, loop.engine.fetch(placed) | found)
     return {"step": step}

@@ -159,7 +159,7 @@ def finetune(
         understood={name: rows.understood for name, rows in data.splits.items()},
         overwrite=overwrite,
     ) as folder:
-        if folder.counts and all(name in folder for name in (METRICS, *_MODEL_FILES)):
+        if folder.is_whole([METRICS, *_MODEL_FILES]):
             say(f"Nothing to do: the model is in {folder.path(MODEL)}")
             return dict(files.read_json(folder.path(METRICS)))
         device = choose(hardware, start)
@@ -191,7 +191,8 @@ def _train(tuner: FineTuner, recipe: Recipe, folder: Output) -> list[dict[str, A
     """Train from the folder's checkpoint to the end, and give the record of each epoch."""
     loop, classifier = tuner.loop, tuner.classifier
     is_whole = all(name in folder for name in (METRICS, *_MODEL_FILES))
-    folder.begin(afresh=not (is_whole and checkpoints.restore(folder, loop)))
+    if not (is_whole and checkpoints.restore(folder, loop)):
+        folder.start_afresh(f"that has lost part of {MODEL}/ or {METRICS}")
     epochs = files.read_json(folder.path(METRICS))["epochs"][: tuner.epoch] if tuner.epoch else []
     tuner.forecast()
     with Progress("steps", loop.schedule.steps, loop.step) as progress:

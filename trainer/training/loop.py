@@ -64,9 +64,12 @@ class Loop:
         with self.engine.explained():
             loss, norm = np.mean([np.asarray(outcome) for outcome in self._outcomes], axis=0)
         self._outcomes.clear()
-        if not math.isfinite(loss + norm):
+        self.require_finite(loss + norm)
+        return float(loss)
+
+    def require_finite(self, measured: float) -> None:
+        if not math.isfinite(measured):
             raise CtprepError(
                 f"the loss or its gradient stopped being finite by step {self.step:,}; nothing "
                 "from that step was saved. Start again with a lower --learning-rate"
             )
-        return float(loss)

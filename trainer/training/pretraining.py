@@ -6,7 +6,7 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import closing
-from dataclasses import replace
+from dataclasses import asdict, replace
 from functools import partial
 from typing import Any
 
@@ -152,6 +152,10 @@ def pretrain(
     clock = Clock()
     model, data = load_inputs(options)
     device = choose(hardware, model, cluster)
+    # A host's own paths may differ, but nothing that decides a step.
+    sources = [own | {"path": ""} for own in (model.source, data.source)]
+    settings = asdict(replace(options, instances="", model="", output=""))
+    device.engine.require_same([sources, settings, device.precision, device.micro_batch_size])
     trainer = Pretrainer(model, data, options, device)
     with closing(RunFolder(options, model, data, trainer.network, trainer.loop)) as folder:
         if notes := device.engine.lead(partial(folder.open, overwrite)):
@@ -219,7 +223,7 @@ class _Run:
                     self._fit_to_time(options.time_limit)
                 scores = self._evaluate() if self._is_due(options.eval_every) else None
                 self._lead(partial(self._record, loss, scores, quiet=not progress.bar.disable))
-        self._lead(self._folder.finish)
+        self._lead(partial(self._folder.finish, self._clock.seconds))
 
     def _is_due(self, every: int) -> bool:
         return self._loop.step % every == 0 or self._loop.step == self._loop.schedule.steps
@@ -231,6 +235,7 @@ class _Run:
         if not self._data.count("dev"):
             return {}
         scores, self._eval_batches = self._trainer.evaluate(self._eval_batches, goes_on)
+        self._loop.require_finite(sum(scores.values()))
         return scores
 
     def _record_start(self) -> None:

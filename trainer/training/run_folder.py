@@ -1,6 +1,7 @@
 """The folder of a pretraining run: its scores, logs, models and checkpoint."""
 
 import dataclasses
+import itertools
 import re
 import time
 from typing import Any
@@ -37,6 +38,7 @@ class RunFolder:
         self._network, self._loop = network, loop
         self._events, self._saved = Events(), time.monotonic()
         self._output: Output
+        self._waiting: Files = []
         self.history: list[dict[str, float]] = []
 
     @property
@@ -50,8 +52,9 @@ class RunFolder:
         if METRICS in output:
             self.history = files.read_json(output.path(METRICS))
         reached = output.counts["steps"] if output.counts else 0
-        has_model = all(f"{MODEL}/{name}" in output for name in FILES)
-        if output.counts and has_model and (output.same_extent or reached == options.steps):
+        seconds = output.counts.get("seconds", 0.0) if output.counts else 0.0
+        is_over = reached == options.steps or 0 < (options.time_limit or 0) <= seconds
+        if output.is_whole(f"{MODEL}/{name}" for name in FILES) and (output.same_extent or is_over):
             say(f"Nothing to do: the model is in {output.path(MODEL)}")
             return None
         notes = checkpoints.restore(output, self._loop)
@@ -60,14 +63,14 @@ class RunFolder:
                 f"{options.output} has reached step {reached:,} already; pass a larger --steps, "
                 "another folder with -o, or --overwrite"
             )
-        trained = [n for n in output.names(MODEL) if not n.startswith("models/step-0/")]
-        if trained and not notes and not overwrite:
-            source = output.path(trained[0].rpartition("/")[0])
-            raise output.occupied(
-                "whose checkpoint is gone, so it cannot be trained further in place. "
-                f"A new run can start from it, with --model {source}"
-            )
-        output.begin(afresh=not notes)
+        if not notes:
+            why = "whose checkpoint is gone, so it cannot be trained further in place"
+            if trained := [n for n in output.names(MODEL) if not n.startswith("models/step-0/")]:
+                why += ". A new run can start from it, with --model "
+                why += output.path(trained[0].rpartition("/")[0])
+            if trained and not overwrite:
+                raise output.occupied(why)
+            output.start_afresh(why)
         # What was recorded after the checkpoint is about to be computed again.
         self.history = [r for r in self.history if notes and r["step"] <= self._loop.step]
         return notes or {"step": 0}
@@ -99,14 +102,25 @@ class RunFolder:
             if notes:
                 yield from checkpoints.contents(self._loop, notes)
 
+        if self._output.replaces and not notes:
+            # Earlier output stays until this run has shown, by a checkpoint, that it works.
+            self._waiting = list(contents())
+            return
         older = self._output.names(checkpoints.FOLDER) if notes else []
-        self._output.write(contents(), instead_of=older)
+        self._output.write(itertools.chain(self._waiting, contents()), instead_of=older)
+        self._waiting = []
         self._saved = time.monotonic()
 
-    def finish(self) -> None:
+    def finish(self, seconds: float) -> None:
         output, step = self._output, self._loop.step
         output.write(self._export(MODEL))
-        output.finish({"steps": step, "instances": step * self._options.batch_size})
+        output.finish(
+            {
+                "steps": step,
+                "instances": step * self._options.batch_size,
+                "seconds": round(seconds, 1),
+            }
+        )
         say(f"The model of step {step:,} is in {output.path(MODEL)}")
 
     def _export(self, folder: str) -> Files:

@@ -79,7 +79,6 @@ def evaluate(
         understood={name: own.splits["train"].understood for name, own in data.items()},
         overwrite=overwrite,
     ) as folder:
-        folder.begin()
         runs = files.read_json(folder.path(RUNS)) if RUNS in folder else {}
         seeds = range(recipe.seed, recipe.seed + repeats)
         keys: dict[tuple[int, str, int], str] = {}

@@ -129,7 +129,10 @@ impl Packer {
             let sizes = [rows.len().div_ceil(parts), tokens.unwrap_or(0), slots.unwrap_or(0)];
             (rows, sizes)
         });
-        plans.min_by_key(|(_, [height, width, _])| height * width).expect("twelve plans")
+        // In BERT-Base, attention over 1,700 tokens would cost a token as much as all the rest.
+        plans
+            .min_by_key(|(_, [height, width, _])| height * width * (1700 + width))
+            .expect("twelve plans")
     }
 }
 

@@ -85,6 +85,6 @@ impl Instances {
 }
 
 #[pyfunction]
-pub fn is_outdated(corpus: &str, instances: PathBuf) -> PyResult<bool> {
+pub fn is_outdated(corpus: &str, instances: PathBuf) -> PyResult<Option<bool>> {
     parse_options::<CorpusNote>(corpus).map(|note| note.is_outdated(&instances))
 }

@@ -89,8 +89,8 @@ impl Claim {
         self.held().refuse_inputs(inputs).map_err(raise)
     }
 
-    fn announce(&mut self, names: Vec<String>) -> PyResult<()> {
-        self.held().announce(&names).map_err(raise)
+    fn correct(&mut self, names: Vec<String>) {
+        self.held().correct(names);
     }
 
     fn write(&mut self, py: Python, name: &str, content: &[u8]) -> PyResult<()> {

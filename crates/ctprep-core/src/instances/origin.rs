@@ -39,14 +39,14 @@ impl CorpusNote {
         Self { path: corpus.display().to_string(), relative, fingerprint: fingerprint(&posts) }
     }
 
-    /// Whether the corpus is still there, as seen from `instances`, and now holds other posts.
-    pub fn is_outdated(&self, instances: &Path) -> bool {
+    /// Whether the corpus of the folder `instances` now holds other posts, if it can be found.
+    pub fn is_outdated(&self, instances: &Path) -> Option<bool> {
         let named = Path::new(&self.path);
         // Without `relative`, the two commands most likely ran in the folder above the instances.
         let near = self.relative.as_ref().map_or_else(|| Path::new("..").join(named), Into::into);
-        let places = [Some(instances.join(near)), named.is_absolute().then(|| named.to_owned())];
         let load = |place: PathBuf| Manifest::<Corpus>::load(&place, Kind::Corpus).ok();
-        let found = places.into_iter().flatten().find_map(load);
-        found.is_some_and(|corpus| fingerprint(&posts(corpus.files)) != self.fingerprint)
+        let found = [instances.join(near), named.to_owned()].into_iter().filter_map(load);
+        let differ = found.map(|corpus| fingerprint(&posts(corpus.files)) != self.fingerprint);
+        differ.reduce(|first, second| first && second)
     }
 }

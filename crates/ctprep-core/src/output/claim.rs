@@ -124,8 +124,13 @@ impl Claim {
         Ok(())
     }
 
+    /// Takes `names` for ours in place of what the manifest says.
+    pub fn correct(&mut self, names: Vec<String>) {
+        self.ours = names.into_iter().filter(|name| stays_inside(name)).collect();
+    }
+
     /// Makes `names` ours, also for a later run if this one ends before its manifest says so.
-    pub fn announce(&mut self, names: &[String]) -> Result<()> {
+    pub(super) fn announce(&mut self, names: &[String]) -> Result<()> {
         self.ours.extend(names.iter().filter(|name| stays_inside(name)).cloned());
         self.store.write(JOURNAL, &serde_json::to_vec(&self.ours).expect("plain data"))
     }

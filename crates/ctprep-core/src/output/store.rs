@@ -6,12 +6,11 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use crate::error::{Error, InFile, Result};
-use crate::file::settle;
+use crate::file::{PARTIAL, settle};
 
 /// The subfolder for whatever is no part of the output.
 pub(super) const WORK: &str = ".work";
 const LOCK: &str = ".work/lock";
-const NEXT: &str = ".work/next.partial";
 
 /// The files of one folder, by names with `/` between their parts.
 pub trait Store: Send + Sync {
@@ -47,6 +46,12 @@ impl Disk {
         }
         Ok(Self { root: root.to_owned(), created, _lock: lock })
     }
+
+    /// Where a file is written first. It lies beside it, since a subfolder may be on another disk.
+    fn partial(&self, name: &str) -> PathBuf {
+        let (folder, file) = name.rsplit_once('/').unwrap_or(("", name));
+        self.root.join(folder).join(format!(".{file}.ctprep{PARTIAL}"))
+    }
 }
 
 impl Store for Disk {
@@ -63,13 +68,16 @@ impl Store for Disk {
     }
 
     fn write(&self, name: &str, bytes: &[u8]) -> Result<()> {
-        let (next, path) = (self.root.join(NEXT), self.root.join(name));
-        fs::write(&next, bytes).writing(&path)?;
-        settle(&next, &path)
+        let (partial, path) = (self.partial(name), self.root.join(name));
+        let folder = path.parent().unwrap_or(&self.root);
+        let written = fs::create_dir_all(folder).and_then(|()| fs::write(&partial, bytes));
+        let settled = written.writing(&path).and_then(|()| settle(&partial, &path));
+        settled.inspect_err(|_| drop(fs::remove_file(&partial)))
     }
 
     fn remove(&self, name: &str) -> Result<()> {
         let path = self.root.join(name);
+        let _ = fs::remove_file(self.partial(name));
         if path.symlink_metadata().is_ok_and(|found| !found.is_dir()) {
             fs::remove_file(&path).writing(&path)?;
         }
@@ -83,7 +91,7 @@ impl Store for Disk {
 impl Drop for Disk {
     /// Leaves no trace unless there is output, or work to take over.
     fn drop(&mut self) {
-        let _ = self.remove(NEXT).and(self.remove(LOCK));
+        let _ = self.remove(LOCK);
         if self.created {
             let _ = fs::remove_dir(&self.root);
         }
