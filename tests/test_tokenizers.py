@@ -15,7 +15,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import ctprep
+from ctprep import _core
 from ctprep.hub import model_file
+from ctprep.pipeline import instance_arguments
+from ctprep.running import local
 from ctprep.text import TOKENIZER_FILES
 from support import real_texts, rows, run, write
 
@@ -174,3 +177,16 @@ def test_a_corpus_or_pairs_that_do_not_suit_the_model_are_refused(here, corpus, 
         ctprep.InstanceStream(vocab=BERT)
     assert "Use --nsp off" in run("make-instances", "--vocab", ROBERTA, "--nsp", "paper").stderr
     assert run("make-instances", "--vocab", ROBERTA, "--dupe-factor", 1).returncode == 0
+
+
+@pytest.mark.parametrize("model", [ROBERTA, "bertweet"], indirect=True)
+def test_a_worker_gets_the_tokenizer_with_its_orders(model, here, archive):
+    def execute(orders):
+        yield from enumerate(map(_core.fulfil, orders))
+
+    ctprep.build_corpus(archive[:1], **load(model).normalizer)
+    options = {"vocab": model, "dupe_factor": 1}
+    tokenizer, encoded = instance_arguments(options)
+    elsewhere = local()._replace(execute=execute)
+    made = json.loads(_core.make_instances(tokenizer, "corpus", "far", encoded, False, elsewhere))
+    assert made["files"] == ctprep.make_instances(**options)["files"]
