@@ -241,6 +241,7 @@ def test_a_table_that_goes_on_with_other_columns():
     first, second = "id,text,tags\n1,covid one,\n", "name,id,text,tags\nsecret,2,covid two,\n"
     assert texts_of(f"{first}\ufeff{second}{first}") == ["covid one", "covid two", "covid one"]
     assert [n for batch in ctprep.read_posts("a") for n in batch.lines] == [2, 4, 6]
+    assert Built(f"{first}secret,3,covid three,x\n{second}").texts == ["covid one", "covid two"]
     with pytest.raises(ctprep.InputError, match="the header changes more than 256 times"):
         texts_of((first + second) * 200)
 

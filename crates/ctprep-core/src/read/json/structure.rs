@@ -34,7 +34,7 @@ impl<'a> Structure<'a> {
         let mut escaped = std::mem::take(&mut self.escaped);
         let mut backslashes = chunk.mask(b'\\') & !escaped;
         while backslashes != 0 {
-            let first = backslashes & backslashes.wrapping_neg();
+            let first = backslashes.isolate_lowest_one();
             (escaped, self.escaped) = (escaped | first << 1, first >> 63);
             backslashes &= !(first | first << 1);
         }
@@ -49,7 +49,7 @@ impl<'a> Structure<'a> {
         self.end += Chunk::LENGTH;
         let broken = chunk.mask(b'\n') & inside;
         if broken != 0 {
-            self.marks &= (broken & broken.wrapping_neg()) - 1;
+            self.marks &= broken.isolate_lowest_one() - 1;
             self.json = &self.json[..self.end.min(self.json.len())];
         }
         Some(())

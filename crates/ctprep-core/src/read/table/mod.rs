@@ -69,7 +69,7 @@ impl Table {
 
     /// Finds the columns anew, where a collector appended rows with other columns.
     fn change_layout(&mut self) -> Result<(), String> {
-        self.headers += 1;
+        (self.headers, self.misfit) = (self.headers + 1, 0);
         if self.headers > MAX_HEADERS {
             return Err(format!(
                 "the header changes more than {MAX_HEADERS} times; split the file"
