@@ -1,22 +1,22 @@
-"""A BERT classifier, from raw text to a probability for each label."""
+"""A classifier, from raw text to a probability for each label."""
 
 from collections.abc import Sequence
-from typing import Self
+from itertools import compress
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ctprep import InputError
 from ctprep._core import Instances
+from trainer.data.labelled import Label
 from trainer.engines.choice import choose
 from trainer.engines.device import Device
 from trainer.engines.network import Network
-from trainer.models import ops
-from trainer.models.bert import Bert
-from trainer.models.huggingface import Pretrained
-from trainer.models.ops import Tensors
+from trainer.models.huggingface import MULTI_LABEL, Pretrained
 from trainer.models.weights import CLASSIFIER_HEAD
 from trainer.options import Hardware, Recipe
+from trainer.results import calibration
 from trainer.storage.output import Files
 
 # Posts that are packed together. More fill their rows better.
@@ -27,44 +27,70 @@ class Classifier:
     """`Classifier.load(folder).predict(texts)` applies what `trainer.finetune` wrote."""
 
     def __init__(
-        self, model: Pretrained, labels: list[str], max_seq_length: int, device: Device, seed: int
+        self,
+        model: Pretrained,
+        labels: list[str],
+        max_seq_length: int,
+        device: Device,
+        seed: int,
+        multi_label: bool = False,
     ) -> None:
         """Put a head for `labels` on `model`. It keeps its own head only if that has the same."""
         model.check_length(max_seq_length)
         self.model, self.labels, self.max_seq_length = model, labels, max_seq_length
+        self.multi_label, self.thresholds = multi_label, [0.5] * len(labels)
         discard = () if model.labels == labels else [CLASSIFIER_HEAD]
         self.network = Network(model, device, seed, len(labels), discard)
         self._device, self._packer = device, device.packer(max_seq_length)
-        self._apply = self.network.compile(_probabilities)
+        self._apply = self.network.compile(lambda bert, own: {"logits": bert.classify(own)})
 
     @classmethod
     def load(cls, name: str, hardware: Hardware = Hardware()) -> Self:
         model = Pretrained.load(str(name))
-        single_label = model.config.get("problem_type") in (None, "single_label_classification")
-        if not (model.labels and len(model.labels) > 1 and single_label):
-            raise InputError(
-                f"{name} is not a single-label classifier; make one with trainer.finetune"
-            )
-        length = model.notes.get("max_seq_length", Recipe.max_seq_length)
-        classifier = cls(model, model.labels, length, choose(hardware, model), seed=0)
-        if missing := classifier.network.fresh:
+        kind = model.config.get("problem_type")
+        if not model.labels or len(model.labels) < 2 or kind == "regression":
+            raise InputError(f"{name} is not a classifier; make one with trainer.finetune")
+        length = model.notes.get("max_seq_length", min(Recipe.max_seq_length, model.max_length))
+        classifier = cls(
+            model, model.labels, length, choose(hardware, model), 0, kind == MULTI_LABEL
+        )
+        classifier.thresholds = model.notes.get("thresholds", classifier.thresholds)
+        if missing := list(map(model.family.name, classifier.network.fresh)):
             raise InputError(
                 f"{name} lacks {', '.join(missing)}, so its answers would be random; "
                 "copy it again, or train it with trainer.finetune"
             )
         return classifier
 
-    def predict(self, texts: Sequence[str]) -> list[str]:
-        return [self.labels[index] for index in self.probabilities(texts).argmax(axis=1)]
+    def predict(self, texts: Sequence[str]) -> list[Label]:
+        """For each raw text a label or, from a multi-label classifier, a tuple of them."""
+        return self.decide(self.probabilities(texts))
+
+    def decide(self, probabilities: NDArray[np.float32]) -> list[Label]:
+        if self.multi_label:
+            return [tuple(compress(self.labels, row)) for row in probabilities >= self.thresholds]
+        return [self.labels[index] for index in probabilities.argmax(axis=1)]
 
     def probabilities(self, texts: Sequence[str]) -> NDArray[np.float32]:
         """One row for each raw text, and one column for each of `labels`."""
+        return calibration.probabilities(self.logits(texts), self.multi_label)
+
+    def cool(self, temperature: float) -> None:
+        """Divide the logits, in the head's own weights, so that transformers does so too."""
+        engine, placed = self.network.engine, self.network.weights
+        head = {name: own for name, own in placed.items() if name.startswith(CLASSIFIER_HEAD)}
+        engine.assign(head, {name: own / temperature for name, own in engine.fetch(head).items()})
+        placed |= head
+
+    def logits(self, texts: Sequence[str]) -> NDArray[np.float32]:
         rows = self.encode(texts)
         result = np.zeros((len(rows), len(self.labels)), np.float32)
         for start in range(0, len(rows), _BATCH_SIZE):
             batch = self._packer.pack(Instances(rows[start : start + _BATCH_SIZE], []))
             used = batch["instances"] >= 0
-            result[start + batch["instances"][used]] = self._apply(batch)["probabilities"][used]
+            result[start + batch["instances"][used]] = self._apply(batch)["logits"][used]
+        if not np.isfinite(result).all():
+            raise InputError(f"{self.model.name} gives answers that are no numbers; it is damaged")
         return result
 
     def encode(self, texts: Sequence[str]) -> list[list[int]]:
@@ -78,9 +104,7 @@ class Classifier:
         self._device.forecast(self.model, tokens, work, advice)
 
     def export(self, folder: str) -> Files:
-        notes = {"max_seq_length": self.max_seq_length}
+        notes: dict[str, Any] = {"max_seq_length": self.max_seq_length}
+        if self.multi_label:
+            notes["thresholds"] = self.thresholds
         return self.model.export(folder, self.network.arrays(), self.labels, notes)
-
-
-def _probabilities(bert: Bert, batch: Tensors) -> Tensors:
-    return {"probabilities": ops.softmax(bert.classify(batch))}

@@ -9,6 +9,7 @@ from ctprep import InputError
 from ctprep.options import StrPath, listed
 from trainer.classifier import Classifier
 from trainer.console import Progress, say
+from trainer.data.labelled import spelt
 from trainer.options import Hardware
 from trainer.results.tables import Table
 from trainer.storage import files
@@ -56,7 +57,7 @@ def predict_file(
 def _rows(classifier: Classifier, batch: ctprep.PostBatch) -> Iterator[tuple[int, list[Any]]]:
     """Each row with its line in the input."""
     probabilities = classifier.probabilities(batch.texts)
-    answers = [classifier.labels[index] for index in probabilities.argmax(axis=1)]
+    answers = map(spelt, classifier.decide(probabilities))
     shares = probabilities.astype(float).round(6).tolist()
     for line, post, answer, own in zip(batch.lines, batch.ids, answers, shares, strict=True):
         yield line, [post, answer, *own]

@@ -30,7 +30,7 @@ def main(shards, model):
     batch, _ = next(trainer.batches())
     assert len(batch["owners"]) == 16 and batch["instance_count"][0] == 1024
 
-    config = small.config | LARGE
+    config = small.family.describe(small.config | LARGE)
     state = {n: jax.ShapeDtypeStruct(s, "float32") for n, s in weights.shapes(config, None).items()}
     step = engine.step_function(
         lambda own, part: trainer.loss(Bert(config, own, "bfloat16", Dropout()), part)

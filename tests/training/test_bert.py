@@ -7,22 +7,66 @@ import numpy as np
 import pytest
 import safetensors.numpy
 import torch
-from transformers import AutoTokenizer, BertForPreTraining
+from torch.nn.utils.rnn import pad_sequence
+from transformers import (
+    AutoConfig,
+    AutoModelForMaskedLM,
+    AutoModelForPreTraining,
+    AutoModelForSequenceClassification,
+    AutoTokenizer,
+    BertForPreTraining,
+)
 
 import ctprep
+from trainer.data import labelled
 from trainer.engines import adamw
 from trainer.engines.network import Network
 from trainer.models import weights
+from trainer.models.bert import Bert
 from trainer.models.huggingface import Pretrained
-from trainer.options import Pretraining
+from trainer.options import Pretraining, Recipe, Tables
+from trainer.training.finetuning import FineTuner
 from trainer.training.pretraining import Pretrainer, load_inputs, pretrain
 
 pytestmark = pytest.mark.engine
 TINY = "google/bert_uncased_L-2_H-128_A-2"
 
 
-def padded(model, batch):
-    """transformers' outputs for the instances of a packed batch, taken apart and padded again."""
+SMALL = {"vocab_size": 140, "initializer_range": 0.1, "pad_token_id": 0}
+STILL = {"hidden_dropout_prob": 0, "attention_probs_dropout_prob": 0}
+SIZES = {
+    "hidden_size": 32,
+    "num_attention_heads": 2,
+    "intermediate_size": 48,
+    "num_hidden_layers": 2,
+}
+MODERN = SIZES | {"num_hidden_layers": 4, "local_attention": 8, "global_attn_every_n_layers": 2}
+MODERN |= dict.fromkeys(("bos_token_id", "eos_token_id", "cls_token_id", "sep_token_id"), 2)
+CONFIGS = {
+    "bert": SIZES | STILL,
+    "roberta": SIZES | STILL | {"type_vocab_size": 1, "layer_norm_eps": 1e-5},
+    "xlm-roberta": SIZES | STILL | {"type_vocab_size": 1, "pad_token_id": 1},
+    "distilbert": {"dim": 32, "n_heads": 2, "hidden_dim": 48, "n_layers": 2}
+    | dict.fromkeys(("dropout", "attention_dropout", "seq_classif_dropout"), 0.0),
+    "modernbert": MODERN | {"classifier_pooling": "mean"},
+    "modernbert with cls": MODERN,
+}
+
+
+def random_model(family, kind, vocabulary, **settings):
+    """Saved by transformers. No weight is 0 or 1, so that a lost bias or norm would show."""
+    torch.manual_seed(0)
+    config = AutoConfig.for_model(family.split()[0], **SMALL | CONFIGS[family] | settings)
+    theirs = kind.from_config(config)
+    for weight in theirs.parameters():
+        weight.data += 0.1 * torch.randn_like(weight)
+    theirs.save_pretrained("random")
+    shutil.copy(f"{vocabulary}/vocab.txt", "random")
+    return theirs
+
+
+def padded(batch):
+    """The instances of a packed batch, taken apart and padded again."""
     count = batch["owners"].max() + 1
     ids, used, types = torch.zeros(3, count, 96, dtype=torch.long)
     labels, paired = torch.full_like(ids, -100), torch.zeros(count, dtype=torch.long)
@@ -37,8 +81,8 @@ def padded(model, batch):
         for name in ("owners", "positions")
     )
     labels[at] = own["mask_ids"][masks]
-    outputs = model(ids, used, types, labels=labels, next_sentence_label=paired)
-    return outputs.loss, outputs.prediction_logits[at], outputs.seq_relationship_logits
+    inputs = {"input_ids": ids, "attention_mask": used, "labels": labels}
+    return inputs, {"token_type_ids": types, "next_sentence_label": paired}, at
 
 
 def pretrainer(model, shards, size, device):
@@ -47,22 +91,46 @@ def pretrainer(model, shards, size, device):
     return trainer, next(trainer.batches())[0]
 
 
-def test_loss_and_gradients_equal_the_padded_models(model, shards, device):
-    ours, batch = pretrainer(model, shards, 24, device(micro_batch_size=12))
-    assert batch["owners"].size < 24 * 96
-    theirs = BertForPreTraining.from_pretrained(model)
-    expected = padded(theirs, batch)[0]
-    expected.backward()
+def assert_same_step(loop, batch, theirs, loss):
+    loss.backward()
     torch.nn.utils.clip_grad_norm_(theirs.parameters(), adamw.CLIP_NORM)
-
-    ours.loop.train(batch)
-    assert ours.loop.wait() == pytest.approx(expected.item(), abs=1e-5)
+    loop.train(batch)
+    assert loop.wait() == pytest.approx(loss.item(), abs=1e-5)
     # After one step, Adam's first moment is a fixed share of the clipped gradient.
-    moments = weights.exported(ours.loop.engine.fetch(ours.loop.state["m"]))
+    moments = weights.exported(Pretrained.load("random"), loop.engine.fetch(loop.state["m"]))
     assert moments.keys() == dict(theirs.named_parameters()).keys()
     for name, parameter in theirs.named_parameters():
         gradient = moments[name] / (1 - adamw.BETA_1)
         np.testing.assert_allclose(gradient, parameter.grad, atol=2e-6, err_msg=name)
+
+
+@pytest.mark.parametrize("family", ["bert", "roberta", "distilbert", "modernbert"])
+def test_pretraining_has_the_padded_models_loss_and_gradients(here, model, shards, device, family):
+    kind = AutoModelForPreTraining if family == "bert" else AutoModelForMaskedLM
+    theirs = random_model(family, kind, model)
+    ours, batch = pretrainer("random", shards, 24, device(micro_batch_size=12))
+    assert batch["owners"].size < 24 * 96 and ours.network.fresh == []
+    inputs, pairs, _ = padded(batch)
+    loss = theirs(**inputs, **pairs if family == "bert" else {}).loss
+    assert_same_step(ours.loop, batch, theirs, loss)
+
+
+@pytest.mark.parametrize("family", CONFIGS)
+def test_a_classifier_has_their_logits_and_gradients(here, model, tables, device, family):
+    data = labelled.load(Tables(tables[2], tables[2]), seed=0)
+    names = dict(enumerate(data.labels))
+    theirs = random_model(family, AutoModelForSequenceClassification, model, id2label=names)
+    ours, rows = (
+        FineTuner(Pretrained.load("random"), data, Recipe(epochs=1), device()),
+        data.splits["dev"],
+    )
+    encoded = list(map(torch.tensor, ours.classifier.encode(rows.texts)))
+    ids = pad_sequence(encoded, batch_first=True, padding_value=theirs.config.pad_token_id)
+    classes = torch.tensor(list(map(data.labels.index, rows.labels)))
+    outputs = theirs(ids, attention_mask=ids != theirs.config.pad_token_id, labels=classes)
+    found = ours.classifier.probabilities(rows.texts)
+    np.testing.assert_allclose(found, outputs.logits.softmax(1).detach(), atol=1e-5)
+    assert_same_step(ours.loop, next(ours.batches(0)), theirs, outputs.loss)
 
 
 @pytest.mark.parametrize("source", ["corpus", "real_corpus"])
@@ -82,14 +150,15 @@ def test_bert_tiny_learns_and_its_export_gives_the_same_logits_in_transformers(
     assert [ids] == ctprep.Tokenizer().encode([text])
 
     ours, batch = pretrainer(folder, "instances", 8, device())
+    inputs, pairs, masks = padded(batch)
     with torch.no_grad():
-        _, masks, sentences = padded(theirs, batch)
-    found = ours.network.compile(lambda bert, own: dict(enumerate(bert.pretraining_heads(own))))(
-        batch
+        expected = theirs(**inputs, **pairs)
+    found, slots = ours.network.compile(Bert.pretraining_heads)(batch), batch["instances"]
+    sentences = expected.seq_relationship_logits[slots[slots >= 0]]
+    np.testing.assert_allclose(found["nsp"][slots >= 0], sentences, atol=1e-4)
+    np.testing.assert_allclose(
+        found["mlm"][batch["mask_ids"] >= 0], expected.prediction_logits[masks], atol=1e-4
     )
-    used = batch["instances"] >= 0
-    np.testing.assert_allclose(found[0][batch["mask_ids"] >= 0], masks, atol=1e-4)
-    np.testing.assert_allclose(found[1][used], sentences[batch["instances"][used]], atol=1e-4)
 
 
 def test_old_names_of_layer_norms_load(here, model, device):
@@ -109,7 +178,9 @@ def test_old_names_of_layer_norms_load(here, model, device):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"model_type": "roberta"}, "only BERT models"),
+        ({"model_type": "gpt2"}, "takes bert, roberta"),
+        ({"hidden_act": "relu"}, "needs 'gelu'"),
+        ({"vocab_size": 99}, "do not belong together"),
         ({"num_hidden_layers": 3}, "lacks the weight"),
         ({"intermediate_size": 8}, "does not have the shape"),
         ({"ctprep": {"format_version": 99}}, "later ctprep"),

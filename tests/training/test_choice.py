@@ -34,7 +34,8 @@ def choose(here, monkeypatch, model):
             monkeypatch.setattr(
                 choice, f"_{own}_FILES", (str(write("device", "")),) * (kind == own)
             )
-        start = replace(Pretrained.load(model), config={"hidden_size": width})
+        start = Pretrained.load(model)
+        start = replace(start, architecture=replace(start.architecture, width=width))
         device = choice.choose(Hardware(**hardware), start, Cluster())
         return device.engine.name, device.precision, bool(connected)
 

@@ -178,11 +178,6 @@ def test_several_files_are_all_taken_with_one_spelling_of_each_class(model):
     assert "--model takes one value" in refusal
 
 
-def test_a_multi_label_set_is_never_taken_for_more_classes():
-    with pytest.raises(ctprep.InputError, match="several labels"):
-        labelled.load(Tables(str(Path(__file__).parents[1] / "cases/multi_label.csv")), seed=0)
-
-
 def test_one_text_is_not_taken_for_a_list_of_characters(finetuned):
     with pytest.raises(TypeError, match="a list of texts"):
         Classifier.load(str(finetuned / "model")).predict("a post")

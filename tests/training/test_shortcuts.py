@@ -118,7 +118,7 @@ def test_the_clean_view_of_an_altered_row_is_the_row(finetuned, tables, device):
     rows = classifier.encode(texts)
     inserter = SpanInserter(table, dict.fromkeys(TOPIC_WORDS, 1), classifier.model)
     altered, spans = inserter.alter(rows, 40, random.Random(0))
-    topics = {classifier.model.ids[word] for word in TOPIC_WORDS}
+    topics = {classifier.model.tokenizer.tokens.index(word) for word in TOPIC_WORDS}
     for row, ids, (start, stop) in zip(rows, altered, spans, strict=True):
         assert ids[:start] + ids[stop:] == row
         assert 1 <= stop - start <= 4 and topics & set(ids[start:stop])
@@ -137,7 +137,9 @@ def test_a_class_with_weak_signs_gets_spans_too(model):
     table = Rows(["virus", "exam"] * 5, ["a", "b"] * 5, [])
     inserter = SpanInserter(table, {"virus": 16, "exam": 1}, start)
     altered, _ = inserter.alter([start.enclose([])] * 2000, 8, random.Random(0))
-    assert np.mean(np.array(altered)[:, 1] == start.ids["exam"]) == pytest.approx(0.2, abs=0.03)
+    assert np.mean(
+        np.array(altered)[:, 1] == start.tokenizer.tokens.index("exam")
+    ) == pytest.approx(0.2, abs=0.03)
 
 
 def test_softening_doubts_the_label_that_no_words_explain():

@@ -23,7 +23,7 @@ class Corpus:
         self._counts: dict[str, int] = manifest["counts"]
         self.max_seq_length: int = settings["max_seq_length"]
         self.has_nsp: bool = settings["nsp"] != "off"
-        self.normalizer: dict[str, bool] = manifest["normalizer"]
+        self.normalizer: dict[str, Any] = manifest["normalizer"]
         encoded, tokenizer = encode("instances", settings), model.tokenizer._core
         with files.local_copy(folder) as copy:
             self._streams = {

@@ -2,9 +2,10 @@
 
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
@@ -18,11 +19,32 @@ from trainer.storage import files
 
 _NAMED_IN_AN_ERROR = 10
 
+type Label = str | tuple[str, ...]
+"""A tuple in a multi-label set."""
+
+
+def classes(label: Label) -> tuple[str, ...]:
+    return (label,) if isinstance(label, str) else label
+
+
+def spelt(label: Label) -> str:
+    """As one cell of a table."""
+    return "|".join(classes(label))
+
+
+def indicators(labels: Sequence[Label], names: Sequence[str]) -> NDArray[np.bool_]:
+    """For each of `labels`, whether it has each of the classes in `names`."""
+    columns = {name: number for number, name in enumerate(names)}
+    found = np.zeros((len(labels), len(names)), bool)
+    pairs = [(row, columns[name]) for row, label in enumerate(labels) for name in classes(label)]
+    found[*np.array(pairs, int).reshape(-1, 2).T] = True
+    return found
+
 
 @dataclass(frozen=True)
 class Rows:
     texts: list[str]
-    labels: list[str]
+    labels: list[Label]
     ids: list[str]
     understood: Sequence[Understood] = ()
     """How their files were read."""
@@ -32,9 +54,21 @@ class Rows:
 
     def select(self, indexes: Iterable[int]) -> Rows:
         indexes = list(indexes)
-        columns = (self.texts, self.labels, self.ids)
-        texts, labels, ids = ([column[i] for i in indexes] for column in columns)
+        texts, ids = ([column[i] for i in indexes] for column in (self.texts, self.ids))
+        labels = [self.labels[i] for i in indexes]
         return Rows(texts, labels, ids, self.understood)
+
+    @property
+    def multi_label(self) -> bool:
+        return any(isinstance(label, tuple) for label in self.labels)
+
+    @property
+    def counts(self) -> Counter[str]:
+        return Counter(name for label in self.labels for name in classes(label))
+
+    def require_single_label(self, what: str) -> None:
+        if self.multi_label:
+            raise InputError(f"{what} needs one label a row, and these rows can have several")
 
     @property
     def checksum(self) -> str:
@@ -50,7 +84,7 @@ class DataSet:
 
     @property
     def labels(self) -> list[str]:
-        return sorted(set(self.splits["train"].labels))
+        return sorted(self.splits["train"].counts)
 
 
 def load(tables: Tables, seed: int) -> DataSet:
@@ -59,7 +93,11 @@ def load(tables: Tables, seed: int) -> DataSet:
     trained = set(_keys(train)) if tables.dev or tables.test else set()
     own = tables.name("train")
     for name in filter(tables.paths, ("dev", "test")):
-        splits[name], bad = read_held_out(tables, name, set(train.labels), own)
+        splits[name], bad = read_held_out(tables, name, train.counts, own)
+        if train.multi_label:
+            splits[name] = replace(splits[name], labels=list(map(classes, splits[name].labels)))
+        else:
+            splits[name].require_single_label(f"{tables.name(name)}, like {own},")
         skipped += bad
         if repeats := sum(map(trained.__contains__, _keys(splits[name]))):
             say(f"{tables.name(name)}: {repeats:,} of {len(splits[name]):,} texts are in {own} too")
@@ -90,26 +128,26 @@ def read_held_out(
 
 
 def split(rows: Rows, fraction: float, seed: int) -> tuple[Rows, Rows]:
-    """Hold out `fraction` of each label.
+    """Hold out `fraction` of each label. A row with several counts under its rarest.
 
     Rows with the same text or id stay together, as a row and its augmented copy must.
     """
     ends = [np.unique(np.array(c, object), return_inverse=True)[1] for c in (_keys(rows), rows.ids)]
     links = coo_array((np.ones(len(rows)), (ends[0], len(rows) + ends[1])), [2 * len(rows)] * 2)
     groups = connected_components(links, directed=False)[1][ends[0]].tolist()
+    counts = rows.counts
+    labels = [min(classes(own), key=counts.__getitem__, default="") for own in rows.labels]
     # Each text counts under the label of its first row.
-    label_of = dict(zip(reversed(groups), reversed(rows.labels), strict=True))
+    label_of = dict(zip(reversed(groups), reversed(labels), strict=True))
     random = np.random.default_rng(seed)
     held: set[int] = set()
-    for label in sorted(set(rows.labels)):
+    for label in sorted(set(labels)):
         texts = [group for group in label_of if label_of[group] == label]
         count = min(max(1, round(fraction * len(texts))), len(texts) - 1)
         held.update(texts[index] for index in random.permutation(len(texts))[:count])
     # A label whose every row repeats a held text must still be trained on.
-    trained = {label for group, label in zip(groups, rows.labels, strict=True) if group not in held}
-    held -= {
-        group for group, label in zip(groups, rows.labels, strict=True) if label not in trained
-    }
+    trained = {label for group, label in zip(groups, labels, strict=True) if group not in held}
+    held -= {group for group, label in zip(groups, labels, strict=True) if label not in trained}
     return (
         rows.select(index for index, group in enumerate(groups) if group not in held),
         rows.select(index for index, group in enumerate(groups) if group in held),
@@ -128,7 +166,9 @@ def _read(
     A class has one spelling in all files: that among the `known` labels, or else its commonest.
     """
     read = {path: _read_file(path, tables) for path in tables.paths(name)}
-    written = Counter(n for table in read.values() for n in table.labels if isinstance(n, str))
+    given = [label for table in read.values() for label in table.labels if label is not None]
+    multi_label = any(isinstance(label, tuple) for label in given)
+    written = Counter(name for label in given for name in classes(label))
     fixed = {key(label): label for label in known}
     spelling = {
         label: label if label in known else fixed.get(key(label), common or label)
@@ -142,13 +182,13 @@ def _read(
         for post, text, own, line in zip(
             table.ids, table.texts, table.labels, table.lines, strict=True
         ):
-            if not isinstance(own, str):
-                bad.append((line, "the row has no label"))
-            elif cause := fault(label := spelling[own], counts[label]):
-                bad.append((line, f"the label {label!r} {cause}"))
+            names = sorted({spelling[name] for name in classes(own or ())})
+            causes = [f"the label {n!r} {cause}" for n in names if (cause := fault(n, counts[n]))]
+            if own is None or causes:
+                bad.append((line, causes[0] if causes else "the row has no label"))
             else:
                 rows.texts.append(text)
-                rows.labels.append(label)
+                rows.labels.append(tuple(names) if multi_label else names[0])
                 rows.ids.append(post)
         named += [f"{path}, line {line}: {cause}" for line, cause in sorted(bad)]
     _report(named, tables.skip_bad_rows)
@@ -159,18 +199,12 @@ def _read(
 
 def _read_file(path: str, tables: Tables) -> ctprep.PostBatch:
     with files.local_copy(path) as local:
-        table = ctprep.read_labelled(
+        return ctprep.read_labelled(
             local,
             text_column=tables.text_column,
             label_column=tables.label_column,
             encoding=tables.encoding,
         )
-    if any(isinstance(label, tuple) for label in table.labels):
-        raise InputError(
-            f"{path} gives rows several labels, and the trainer takes one label a row; "
-            "make a column for one of them, and pass --label-column"
-        )
-    return table
 
 
 def _report(bad: list[str], skip: bool) -> None:

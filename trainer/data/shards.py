@@ -21,7 +21,7 @@ class Shards:
         self._folder, self._manifest, self._model, self._seed = folder, manifest, model, seed
         self.max_seq_length: int = manifest["options"]["max_seq_length"]
         self.has_nsp: bool = manifest["options"]["nsp"] != "off"
-        self.normalizer: dict[str, bool] = manifest["normalizer"]
+        self.normalizer: dict[str, Any] = manifest["normalizer"]
         listing = [(entry["path"], entry["checksum"]) for entry in manifest["files"]]
         self.source = {"path": folder, "checksum": files.fingerprint(listing)}
         sizes = files.sizes(folder)
@@ -83,17 +83,15 @@ class Shards:
     def _check_vocabulary(self) -> None:
         """Refuse a model to which these token ids would mean other words."""
         vocabulary, model = self._manifest["vocabulary"], self._model
-        text = files.read(files.join(self._folder, vocabulary["file"])).decode()
-        theirs = (
-            text.removesuffix("\n").split("\n"),
-            vocabulary["lower_case"],
-            vocabulary["strip_accents"],
-        )
-        if theirs != (
-            model.tokenizer.tokens,
-            model.tokenizer.lower_case,
-            model.tokenizer.strip_accents,
-        ):
+        own = model.tokenizer
+        if own.kind == "wordpiece" and "tokenizer" not in vocabulary:
+            text = files.read(files.join(self._folder, vocabulary["file"])).decode()
+            rules = vocabulary["lower_case"], vocabulary["strip_accents"]
+            is_same = text.removesuffix("\n").split("\n") == own.tokens
+            is_same &= rules == (own.lower_case, own.strip_accents)
+        else:
+            is_same = vocabulary.get("tokenizer") == own.fingerprint
+        if not is_same:
             raise InputError(
                 f"the shards in {self._folder} were made with the vocabulary of "
                 f"{self._manifest['options']['vocab']}, which is not that of {model.name}; "

@@ -11,7 +11,7 @@ class InstanceSource(Protocol):
     source: Source
     max_seq_length: int
     has_nsp: bool
-    normalizer: dict[str, bool]
+    normalizer: dict[str, Any]
 
     def count(self, split: str) -> int:
         """About how many instances one epoch has."""

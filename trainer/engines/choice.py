@@ -103,7 +103,7 @@ def _best_precision(engine: Engine, model: Pretrained) -> str:
         is_faster = (
             bool(cpu_features() & {"avx512_bf16", "amx_bf16"})
             and os.environ.get("TF_ENABLE_ONEDNN_OPTS") != "0"
-            and model.config["hidden_size"] >= _LEAST_WIDTH_FOR_BFLOAT16
+            and model.architecture.width >= _LEAST_WIDTH_FOR_BFLOAT16
         )
     else:
         is_faster = engine.kind == "TPU" or engine.gpu_generation >= 8

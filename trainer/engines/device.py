@@ -1,5 +1,6 @@
 """An engine with its arithmetic, and how much of a batch it can hold."""
 
+import math
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +12,7 @@ from ctprep import OptionError
 from trainer.console import duration, say
 from trainer.data.packing import Packer
 from trainer.engines.engine import Engine
+from trainer.models import weights
 from trainer.models.huggingface import Pretrained
 
 TRAINING_PRODUCTS = 3
@@ -64,7 +66,8 @@ class Device:
         """
         if self.engine.kind != "CPU":
             return
-        layers = sum(w.size for name, w in model.weights.items() if ".encoder." in name)
+        sizes = weights.shapes(model.architecture, None)
+        layers = sum(map(math.prod, [own for name, own in sizes.items() if ".encoder." in name]))
         square, times = np.ones((768, 768), np.float32), []
         for _ in range(3):
             start = time.perf_counter()
@@ -84,10 +87,10 @@ def free_memory() -> int:
 
 def _training_bytes(model: Pretrained, length: int) -> tuple[int, int]:
     """A rough bound on memory: for the model, and for each instance of a micro-batch."""
-    config = model.config
+    own = model.architecture
     # Weights, Adam's two moments, summed gradients, and two copies of gradients in flight.
     fixed = 6 * sum(weight.nbytes for weight in model.weights.values())
-    attention = config["num_attention_heads"] * (length + 64)
-    layer = 12 * config["hidden_size"] + 4 * config["intermediate_size"] + 3 * attention
-    logits = config["vocab_size"] // 2
-    return fixed, 4 * length * (config["num_hidden_layers"] * layer + logits)
+    attention = own.heads * (length + 64)
+    layer = 12 * own.width + 4 * own.inner + 3 * attention
+    logits = own.words // 2
+    return fixed, 4 * length * (own.layers * layer + logits)

@@ -9,6 +9,7 @@ from trainer.models import weights
 from trainer.models.bert import Bert
 from trainer.models.huggingface import Pretrained, Weights
 from trainer.models.layers import Dropout
+from trainer.models.modernbert import ModernBert
 from trainer.models.ops import Tensors
 
 
@@ -25,20 +26,21 @@ class Network:
 
         Heads that `model` lacks, or that are in `discard`, are drawn and listed in `fresh`.
         """
-        self._config, self._precision, self.engine = model.config, device.precision, device.engine
+        self._model, self._precision, self.engine = model, device.precision, device.engine
         arrays, self.fresh = weights.load(model, classes, seed, discard)
         self.weights = self.engine.place(arrays)
 
     def arrays(self) -> Weights:
         """The weights as transformers lays them out."""
-        return weights.exported(self.engine.fetch(self.weights))
+        return weights.exported(self._model, self.engine.fetch(self.weights))
 
     def bind(
         self, function: Callable[[Bert, Tensors], Any], *, training: bool
     ) -> Callable[[Tensors, Tensors], Any]:
         """A function of the model and a micro-batch, as one of the weights and a micro-batch."""
-        config, precision = self._config, self._precision
-        return lambda own, batch: function(Bert(config, own, precision, Dropout(training)), batch)
+        model, precision = self._model.architecture, self._precision
+        kind = ModernBert if model.rotary else Bert
+        return lambda own, batch: function(kind(model, own, precision, Dropout(training)), batch)
 
     def compile(self, function: Callable[[Bert, Tensors], Tensors]) -> Callable[[Arrays], Arrays]:
         """Apply `function` to every micro-batch of a batch, without dropout."""

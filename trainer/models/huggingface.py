@@ -1,12 +1,13 @@
 """A model as Hugging Face stores it: config, weights and vocabulary, plus ctprep's text rules."""
 
+import json
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
-import ml_dtypes  # noqa: F401  (it lets NumPy read weights in bfloat16)
 import numpy as np
 import safetensors
 import safetensors.numpy
@@ -15,44 +16,29 @@ from numpy.typing import NDArray
 import ctprep
 from ctprep import InputError
 from ctprep.hub import model_file
+from ctprep.text import TOKENIZER_FILES
+from trainer.models import pickled
+from trainer.models.families import FAMILIES, Architecture, Family
 from trainer.storage import files
 from trainer.storage.output import Files, Source
 
 FORMAT_VERSION = 1
-FILES = ("vocab.txt", "tokenizer_config.json", "model.safetensors", "config.json")
+FILES = (*TOKENIZER_FILES, "model.safetensors", "config.json")
+"""All that an exported folder can hold."""
+
+MULTI_LABEL = "multi_label_classification"
+_ENCODER_PARTS = "embeddings|encoder|pooler|transformer|layers|final_norm"
 
 Weights = dict[str, NDArray[np.float32]]
-
-# What transformers assumes where a config is silent.
-_CONFIG_DEFAULTS = {
-    "model_type": "bert",
-    "vocab_size": 30522,
-    "hidden_size": 768,
-    "num_hidden_layers": 12,
-    "num_attention_heads": 12,
-    "intermediate_size": 3072,
-    "hidden_act": "gelu",
-    "hidden_dropout_prob": 0.1,
-    "attention_probs_dropout_prob": 0.1,
-    "max_position_embeddings": 512,
-    "type_vocab_size": 2,
-    "initializer_range": 0.02,
-    "layer_norm_eps": 1e-12,
-}
-_SUPPORTED = {
-    "model_type": "bert",
-    "hidden_act": "gelu",
-    "position_embedding_type": "absolute",
-    "tie_word_embeddings": True,
-    "is_decoder": False,
-}
 
 
 @dataclass(frozen=True)
 class Pretrained:
     name: str
     config: dict[str, Any]
+    architecture: Architecture
     weights: Weights
+    """Under the names of its own family."""
     tokenizer: ctprep.Tokenizer
     checksum: str
 
@@ -66,38 +52,35 @@ class Pretrained:
     def _read(cls, name: str, source: str) -> Pretrained:
         config_path = model_file(source, "config.json")
         if config_path is None:
-            raise InputError(f"{name} has no config.json; name a Hugging Face BERT model")
-        config = _CONFIG_DEFAULTS | files.read_json(str(config_path))
-        for key, supported in _SUPPORTED.items():
-            if config.get(key, supported) != supported:
-                raise InputError(
-                    f"{name} has {key} = {config[key]!r}; "
-                    f"the trainer takes only BERT models with {supported!r}"
-                )
-        if config.get("ctprep", {}).get("format_version", 0) > FORMAT_VERSION:
-            raise InputError(f"{name} was written by a later ctprep; upgrade to read it")
-
-        path = model_file(source, "model.safetensors")
+            raise InputError(f"{name} has no config.json; name a Hugging Face model")
+        config, architecture = _understand(name, files.read_json(str(config_path)))
+        path = model_file(source, "model.safetensors") or model_file(source, "pytorch_model.bin")
         if path is None:
-            raise InputError(
-                f"{name} has no model.safetensors; load it in transformers and call "
-                "save_pretrained() to convert it"
-            )
-        try:
-            stored = safetensors.numpy.load_file(path)
-        except safetensors.SafetensorError as error:
-            raise InputError(f"{path} is damaged ({error}); copy or download it again") from None
-        weights = {_canonical(key): np.asarray(value, np.float32) for key, value in stored.items()}
+            raise InputError(f"{name} has neither model.safetensors nor pytorch_model.bin")
+        weights = _weights(path, FAMILIES[config["model_type"]].prefix)
         with path.open("rb") as file:
             checksum = files.digest(iter(lambda: file.read(1 << 24), b""))
-        return cls(name, config, weights, ctprep.Tokenizer(source), checksum)
+        tokenizer = ctprep.Tokenizer(source)
+        if (count := len(tokenizer.tokens)) > architecture.words:
+            raise InputError(
+                f"{name} has {count:,} tokens in its vocabulary and weights for only "
+                f"{architecture.words:,}; its files do not belong together"
+            )
+        return cls(name, config, architecture, weights, tokenizer, checksum)
 
     @property
     def source(self) -> Source:
         """Checksums of the weights, and of all else that decides what the model computes."""
-        tokenizer = self.tokenizer
-        setup = [self.config, tokenizer.tokens, tokenizer.lower_case, tokenizer.strip_accents]
+        setup = [self.config, self.tokenizer.fingerprint]
         return {"path": self.name, "checksum": self.checksum, "setup": files.fingerprint(setup)}
+
+    @property
+    def family(self) -> Family:
+        return FAMILIES[self.config["model_type"]]
+
+    @property
+    def max_length(self) -> int:
+        return self.architecture.positions - self.architecture.position_offset
 
     @property
     def notes(self) -> dict[str, Any]:
@@ -105,30 +88,29 @@ class Pretrained:
         return dict(self.config.get("ctprep", {}))
 
     @property
-    def normalizer(self) -> dict[str, bool]:
-        return dict(self.notes.get("normalizer", {"cased": not self.tokenizer.lower_case}))
+    def normalizer(self) -> dict[str, Any]:
+        return dict(self.tokenizer.normalizer)
 
     @property
     def labels(self) -> list[str] | None:
         """The labels of its classification head, in the order of the logits."""
-        if "classifier.bias" not in self.weights:
+        if (bias := self.weights.get(self.family.name("classifier.bias"))) is None:
             return None
         names = self.config.get("id2label", {})
-        count = len(self.weights["classifier.bias"])
-        return [str(names.get(str(index), f"LABEL_{index}")) for index in range(count)]
+        return [str(names.get(str(index), f"LABEL_{index}")) for index in range(len(bias))]
 
     @cached_property
-    def ids(self) -> dict[str, int]:
-        return {token: number for number, token in enumerate(self.tokenizer.tokens)}
+    def _ends(self) -> tuple[int, int]:
+        return self.tokenizer.specials["cls"], self.tokenizer.specials["sep"]
 
     def normalize(self, texts: Sequence[str]) -> list[str]:
         return ctprep.normalize(texts if isinstance(texts, str) else list(texts), **self.normalizer)
 
     def enclose(self, ids: list[int]) -> list[int]:
-        return [self.ids["[CLS]"], *ids, self.ids["[SEP]"]]
+        return [self._ends[0], *ids, self._ends[1]]
 
     def check_length(self, length: int) -> None:
-        if length > (limit := self.config["max_position_embeddings"]):
+        if length > (limit := self.max_length):
             raise InputError(
                 f"{self.name} takes at most {limit} tokens, not {length}; "
                 "use a smaller --max-seq-length"
@@ -139,29 +121,59 @@ class Pretrained:
     ) -> Files:
         """Its files with new weights: a classifier, or without `labels` a pretrained model."""
         stale = {"id2label", "label2id", "problem_type", "torch_dtype", "transformers_version"}
-        config = {key: value for key, value in self.config.items() if key not in stale} | {
-            "architectures": ["BertForSequenceClassification" if labels else "BertForPreTraining"],
+        config: dict[str, Any] = {
+            key: value for key, value in self.config.items() if key not in stale
+        } | {
+            "architectures": [self.family.classes[bool(labels)]],
             "dtype": "float32",
             "ctprep": {"format_version": FORMAT_VERSION, "normalizer": self.normalizer} | notes,
         }
+        if "thresholds" in notes:
+            config["problem_type"] = MULTI_LABEL
         if labels:
             config["id2label"] = {str(index): label for index, label in enumerate(labels)}
             config["label2id"] = {label: index for index, label in enumerate(labels)}
-        tokenizer = {
-            "tokenizer_class": "BertTokenizer",
-            "do_lower_case": self.tokenizer.lower_case,
-            "strip_accents": self.tokenizer.strip_accents,
-            "model_max_length": notes.get("max_seq_length", config["max_position_embeddings"]),
-        }
-        yield f"{folder}/vocab.txt", "\n".join(self.tokenizer.tokens) + "\n"
-        yield f"{folder}/tokenizer_config.json", files.json_text(tokenizer)
+        for name, content in self.tokenizer.files(config["ctprep"]["normalizer"]).items():
+            if name == "tokenizer_config.json":
+                own = json.loads(content)
+                own["model_max_length"] = notes.get("max_seq_length", self.max_length)
+                if self.architecture.types > 1:
+                    own["model_input_names"].insert(1, "token_type_ids")
+                content = files.json_text(own)
+            yield f"{folder}/{name}", content
         yield f"{folder}/model.safetensors", safetensors.numpy.save(weights, {"format": "pt"})
         # Last, so that a folder with a config is whole.
         yield f"{folder}/config.json", files.json_text(config)
 
 
-def _canonical(key: str) -> str:
-    """Older checkpoints say gamma and beta, and a bare encoder has no `bert.` prefix."""
-    key = key.replace("LayerNorm.gamma", "LayerNorm.weight")
-    key = key.replace("LayerNorm.beta", "LayerNorm.bias")
-    return re.sub(r"^(?=(embeddings|encoder|pooler)\.)", "bert.", key)
+def _understand(name: str, stated: Any) -> tuple[dict[str, Any], Architecture]:
+    """The config with its defaults, unless the trainer would compute something else."""
+    kind = stated.get("model_type", "bert") if isinstance(stated, dict) else None
+    if kind not in FAMILIES:
+        raise InputError(f"{name} is of the type {kind!r}; the trainer takes {', '.join(FAMILIES)}")
+    family = FAMILIES[kind]
+    config: dict[str, Any] = {"model_type": kind, **family.defaults, **stated}
+    for key, required in family.required.items():
+        if config.get(key, required) != required:
+            raise InputError(f"{name} has {key} = {config[key]!r}; the trainer needs {required!r}")
+    if config.get("ctprep", {}).get("format_version", 0) > FORMAT_VERSION:
+        raise InputError(f"{name} was written by a later ctprep; upgrade to read it")
+    try:
+        return config, family.describe(config)
+    except InputError as error:
+        raise InputError(f"{name}: {error}") from None
+
+
+def _weights(path: Path, prefix: str) -> Weights:
+    """Older files say gamma and beta, and those of a bare encoder lack the `prefix`."""
+    try:
+        stored = pickled.load(path) if path.suffix == ".bin" else safetensors.numpy.load_file(path)
+    except safetensors.SafetensorError as error:
+        raise InputError(f"{path} is damaged ({error}); copy or download it again") from None
+    weights = {}
+    for key, value in stored.items():
+        key = key.replace("LayerNorm.gamma", "LayerNorm.weight")
+        key = key.replace("LayerNorm.beta", "LayerNorm.bias")
+        key = re.sub(rf"^(?=({_ENCODER_PARTS})\.)", f"{prefix}.", key)
+        weights[key] = np.asarray(value, np.float32)
+    return weights

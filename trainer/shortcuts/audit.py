@@ -36,10 +36,13 @@ def stress(
     Without `triggers` it searches on one half of the rows and reports on the other.
     """
     classifier = Classifier.load(model, hardware)
+    if classifier.multi_label:
+        raise InputError(f"{model} gives several labels a post, and a stress test needs one")
     if not all(classifier.model.normalize(triggers)):
         raise OptionError("a --trigger is empty once it is normalised")
     name = data.name("train")
     given, skipped = labelled.read_held_out(data, "train", classifier.labels, model)
+    given.require_single_label(f"a test of {model}")
     rows = _unseen(given, name, model)
     with Output(
         output,

@@ -27,15 +27,15 @@ def replace_markers(
     # Words stand at the odd places, and what lies between them at the even ones.
     split = [WORD.split(text) for text in model.normalize(texts)]
     holes, rows = [], []
-    length = min(_LENGTH, model.config["max_position_embeddings"])
+    length, mask = min(_LENGTH, model.max_length), model.tokenizer.specials["mask"]
     for parts in split:
         own = [n for n in range(1, len(parts), 2) if parts[n].lower() in markers]
         holes += [(parts, n) for n in own]
         ends = zip([-1, *own], [*own, len(parts)], strict=True)
-        first, *rest = model.tokenizer.encode(["".join(parts[a + 1 : b]) for a, b in ends])
-        ids = first + [token for after in rest for token in (model.ids["[MASK]"], *after)]
+        first, *rest = model.tokenizer.encode(["".join(parts[a + 1 : b]).rstrip() for a, b in ends])
+        ids = first + [token for after in rest for token in (mask, *after)]
         stretches = (ids[start : start + length - 2] for start in range(0, len(ids), length - 2))
-        rows += [model.enclose(row) for row in stretches if model.ids["[MASK]"] in row]
+        rows += [model.enclose(row) for row in stretches if mask in row]
     for (parts, n), word in zip(holes, _fill(rows, length, markers, model, device), strict=True):
         parts[n] = word
     return ["".join(parts) for parts in split]
@@ -48,16 +48,16 @@ def _fill(
     network = Network(model, device)
     if any(name.startswith("cls.predictions.") for name in network.fresh):
         raise InputError(f"{model.name} has no masked-LM head; name another with --fill-model")
-    tokens = model.tokenizer.tokens
-    allowed = np.zeros(model.config["vocab_size"], bool)
+    tokens = [word or "" for word in model.tokenizer.words]
+    allowed = np.zeros(model.architecture.words, bool)
     allowed[: len(tokens)] = [WORD.fullmatch(t) and t.lower() not in markers for t in tokens]
 
     def likeliest(bert: Bert, batch: Tensors) -> Tensors:
-        logits, _ = bert.pretraining_heads(batch)
+        logits = bert.pretraining_heads(batch)["mlm"]
         return {"words": ops.argmax(ops.where(allowed, logits, -np.inf), axis=-1)}
 
     # A mask's target is its number, which says where its word belongs.
-    numbers, mask = itertools.count(), model.ids["[MASK]"]
+    numbers, mask = itertools.count(), model.tokenizer.specials["mask"]
     masks = [[(at, next(numbers)) for at, own in enumerate(row) if own == mask] for row in rows]
     chosen, apply = np.zeros(next(numbers), int), network.compile(likeliest)
     for start in range(0, len(rows), _BATCH_SIZE):

@@ -16,6 +16,7 @@ WORD = re.compile(r"\b([^\W\d_]{2,})\b")
 
 def find(rows: Rows, count: int) -> dict[str, float]:
     """The `count` best words by chi-squared, with their scores. English stop words are left out."""
+    rows.require_single_label("finding markers")
     words = CountVectorizer(token_pattern=WORD.pattern, stop_words="english")
     try:
         counts = words.fit_transform(ctprep.normalize(rows.texts))

@@ -16,7 +16,7 @@ LINEAR_SHARE = 0.5
 _FOLDS = 5
 
 
-def soften(texts: Sequence[str], labels: NDArray[np.int32]) -> NDArray[np.float32]:
+def soften(texts: Sequence[str], labels: NDArray[np.integer]) -> NDArray[np.float32]:
     """A probability for each normalised text and class. Its own label keeps at least half."""
     words = TfidfVectorizer(
         preprocessor=lambda text: re.sub(r"\d", "0", text.lower()),

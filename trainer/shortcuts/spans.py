@@ -2,11 +2,11 @@
 
 import math
 import random
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from trainer.data.labelled import Rows
+from trainer.data.labelled import Rows, spelt
 from trainer.models.huggingface import Pretrained
 from trainer.shortcuts.markers import WORD
 
@@ -29,11 +29,11 @@ class SpanInserter:
 
     def __init__(self, rows: Rows, markers: Mapping[str, float], model: Pretrained) -> None:
         self._model, self._markers = model, markers
-        self._continues = [token.startswith("##") for token in model.tokenizer.tokens]
+        self._continues = model.tokenizer.continues
         self._uses: dict[str, list[tuple[list[str], int]]] = defaultdict(list)
         rates: dict[str, dict[str, float]] = defaultdict(lambda: defaultdict(float))
-        sizes = Counter(rows.labels)
-        for text, label in zip(model.normalize(rows.texts), rows.labels, strict=True):
+        sizes = rows.counts
+        for text, label in zip(model.normalize(rows.texts), map(spelt, rows.labels), strict=True):
             for place, word in enumerate(words := text.split()):
                 for marker in filter(markers.__contains__, WORD.findall(word.lower())):
                     self._uses[marker].append((words, place))
@@ -50,7 +50,8 @@ class SpanInserter:
     ) -> tuple[list[list[int]], list[tuple[int, int]]]:
         """The rows with a span each, as far as it fits in `length`, and its start and stop."""
         drawn = [self._strong_span(draw) for _ in rows]
-        spans = self._model.tokenizer.encode([text for text, _ in drawn])
+        # With a space before it, or byte-level BPE would take the first word for the end of one.
+        spans = self._model.tokenizer.encode([f" {text}" for text, _ in drawn])
         altered, marks = [], []
         for row, whole, (_, opens) in zip(rows, spans, drawn, strict=True):
             span, at = whole[: min(MOST_TOKENS, length - len(row))], self._place(row, opens, draw)

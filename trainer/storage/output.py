@@ -58,7 +58,7 @@ class Output:
             "understood": understood,
         }
         self._entries: dict[str, dict[str, Any]] = {}
-        self._cut: set[str] = set()
+        self._damaged: set[str] = set()
         self.counts: dict[str, Any] | None = None
         """What the earlier run counted, if it finished and is taken up."""
         self.same_extent = False
@@ -88,8 +88,8 @@ class Output:
         return name in self._entries
 
     def is_whole(self, names: Iterable[str]) -> bool:
-        """Whether the earlier run finished, and these files of it still have their sizes."""
-        return self.counts is not None and all(n in self and n not in self._cut for n in names)
+        """Whether the earlier run finished, and none of `names` has been lost or cut since."""
+        return self.counts is not None and self._damaged.isdisjoint(names)
 
     def path(self, *names: str) -> str:
         return files.join(self.folder, *names)
@@ -143,7 +143,7 @@ class Output:
         options: Mapping[str, Any],
         extent: Mapping[str, Any],
     ) -> None:
-        entries = {entry["path"]: entry for entry in earlier["files"]}
+        entries = listed = {entry["path"]: entry for entry in earlier["files"]}
         if older.is_older(earlier):
             self._claim.correct(names := older.written(self.folder, earlier, present))
             entries = {n: entries.get(n) or _entry(n, files.read(self.path(n))) for n in names}
@@ -160,7 +160,7 @@ class Output:
         # A job scheduler starts an interrupted command again as it was, --overwrite and all.
         if not overwrite or (same_extent and not earlier["complete"]):
             self._entries = {name: entry for name, entry in entries.items() if name in present}
-            self._cut = {n for n, entry in self._entries.items() if present[n] != entry["bytes"]}
+            self._damaged = {n for n, entry in listed.items() if present.get(n) != entry["bytes"]}
             self.counts = earlier["counts"] if earlier["complete"] else None
             self.same_extent, self.replaces = same_extent, False
 

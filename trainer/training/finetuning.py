@@ -8,13 +8,14 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ctprep._core import Instances
 from ctprep.spreadsheet import csv_text
 from trainer.classifier import Classifier
 from trainer.console import Progress, say
 from trainer.data import labelled, trained
-from trainer.data.labelled import DataSet, Rows
+from trainer.data.labelled import DataSet, Rows, indicators
 from trainer.data.packing import Arrays, prefetched
 from trainer.engines.choice import choose
 from trainer.engines.device import TRAINING_PRODUCTS, Device
@@ -22,20 +23,21 @@ from trainer.models import ops
 from trainer.models.bert import Bert
 from trainer.models.huggingface import FILES, Pretrained
 from trainer.models.ops import Tensor, Tensors
-from trainer.models.weights import CLASSIFIER_HEAD
+from trainer.models.weights import POOLER
 from trainer.options import Hardware, Recipe, Tables
-from trainer.results import figures
-from trainer.results.scores import Scores, score
+from trainer.results import calibration, classifier_report, figures
+from trainer.results.scores import confusion_table, score
 from trainer.shortcuts import defence, markers, spans
 from trainer.shortcuts.filling import replace_markers
 from trainer.shortcuts.softening import soften
 from trainer.storage import files
 from trainer.storage.output import Files, Output, Source
 from trainer.training import checkpoints
+from trainer.training.assessment import assess
 from trainer.training.loop import Loop, Schedule
 
 WARMUP_SHARE = 0.1
-METRICS, MODEL = "metrics.json", "model"
+METRICS, MODEL, REPORT, CARD = "metrics.json", "model", "report.html", "model/README.md"
 _MODEL_FILES = [f"{MODEL}/{name}" for name in FILES]
 _CONFUSION = [f"confusion-{split}.{kind}" for split in ("dev", "test") for kind in ("csv", "png")]
 
@@ -54,16 +56,17 @@ class FineTuner:
             train = Rows(train.texts + copies, train.labels * 2, train.ids * 2)
         elif recipe.augment == "counter":
             self._inserter, self._views = spans.SpanInserter(train, self.markers, model), 2
-            length = min(length + spans.MOST_TOKENS, model.config["max_position_embeddings"])
+            length = min(length + spans.MOST_TOKENS, model.max_length)
         self._packer = device.training_packer(model, length, recipe.batch_size, self._views)
-        self.classifier = Classifier(model, data.labels, recipe.max_seq_length, device, recipe.seed)
+        self.classifier = Classifier(
+            model, data.labels, recipe.max_seq_length, device, recipe.seed, train.multi_label
+        )
+        self.dev_logits: dict[int, NDArray[np.float32]] = {}
+        """By epoch, for those that this process trained."""
         self._rows = self.classifier.encode(train.texts)
-        numbers = {label: number for number, label in enumerate(data.labels)}
-        classes = np.array([numbers[label] for label in train.labels], np.int32)
+        self._targets = indicators(train.labels, data.labels).astype(np.float32)
         if self._inserter:
-            self._targets = soften(model.normalize(train.texts), classes)
-        else:
-            self._targets = np.eye(len(numbers), dtype=np.float32)[classes]
+            self._targets = soften(model.normalize(train.texts), self._targets.argmax(axis=1))
         self._epoch_steps = math.ceil(len(train) / recipe.batch_size)
         steps = recipe.epochs * self._epoch_steps
         schedule = Schedule(recipe.learning_rate, steps, int(WARMUP_SHARE * steps), decay=True)
@@ -85,8 +88,12 @@ class FineTuner:
     def loss(self, bert: Bert, batch: Tensors) -> Tensor:
         if self._inserter:
             return defence.loss(bert, batch) / batch["instance_count"]
-        losses = -batch["targets"] * ops.log_softmax(bert.classify(batch))
-        return ops.sum(losses) / batch["instance_count"]
+        logits, targets = bert.classify(batch), batch["targets"]
+        if self.classifier.multi_label:
+            losses = ops.mean(ops.binary_crossentropy(targets, logits, from_logits=True), axis=-1)
+        else:
+            losses = -ops.sum(targets * ops.log_softmax(logits), axis=-1)
+        return ops.sum(ops.where(batch["instances"] >= 0, losses, 0.0)) / batch["instance_count"]
 
     def batches(self, epoch: int) -> Iterator[Arrays]:
         draw = random.Random(f"{self._recipe.seed} {epoch}")
@@ -97,8 +104,7 @@ class FineTuner:
             if self._inserter:
                 rows, inserted = self._inserter.alter(rows, self._packer.length, draw)
             batch = self._packer.pack(Instances(rows, []), self._recipe.seed, step)
-            slots = batch["instances"]
-            batch["targets"] = self._targets[list(group)][slots] * (slots >= 0)[..., None]
+            batch["targets"] = self._targets[list(group)][batch["instances"]]
             yield batch | (defence.clean_view(batch, inserted) if inserted else {})
 
     def train_epoch(self, progress: Progress | None = None) -> dict[str, Any]:
@@ -111,12 +117,11 @@ class FineTuner:
             total += len(group) * self.loop.wait()
             if progress:
                 progress.update(len(group))
-        dev = assess(self.classifier, self._data.splits["dev"])
+        rows, classifier = self._data.splits["dev"], self.classifier
+        logits = self.dev_logits[epoch + 1] = classifier.logits(rows.texts)
+        answers = classifier.decide(calibration.probabilities(logits, classifier.multi_label))
+        dev = score(rows.labels, answers, classifier.labels)
         return {"epoch": epoch + 1, "train_loss": total / self._epoch_steps, "dev": dev}
-
-
-def assess(classifier: Classifier, rows: Rows) -> Scores:
-    return score(rows.labels, classifier.predict(rows.texts), classifier.labels)
 
 
 def kept(epochs: list[dict[str, Any]], keep: str) -> dict[str, Any]:
@@ -148,7 +153,7 @@ def finetune(
         name: {"path": tables.name(name) or tables.name("train"), "checksum": rows.checksum}
         for name, rows in data.splits.items()
     }
-    own = {METRICS, trained.FILE, *_MODEL_FILES, *_CONFUSION}
+    own = {METRICS, REPORT, CARD, trained.FILE, *_MODEL_FILES, *_CONFUSION}
     with Output(
         output,
         "finetune",
@@ -166,31 +171,40 @@ def finetune(
         tuner = FineTuner(start, data, recipe, device)
         if tuner.markers:
             say(f"Markers: {', '.join(tuner.markers)}")
-        if fresh := [
-            n for n in tuner.classifier.network.fresh if not n.startswith(CLASSIFIER_HEAD)
-        ]:
-            say(f"{start.name} lacks {', '.join(fresh)}; they start from random values")
+        if start.architecture.has_nsp and f"{POOLER}.weight" in tuner.classifier.network.fresh:
+            say(f"{start.name} lacks its pooler, which starts from random values")
         epochs = _train(tuner, recipe, folder)
 
         best, classifier = kept(epochs, recipe.keep), tuner.classifier
-        results = {"labels": data.labels, "kept_epoch": best["epoch"], "dev": best["dev"]}
-        if "test" in data.splits:
-            if best is not epochs[-1]:
-                stored = Pretrained.load(folder.path(MODEL))
-                classifier = Classifier(stored, data.labels, recipe.max_seq_length, device, 0)
-            results["test"] = assess(classifier, data.splits["test"])
+        if best is not epochs[-1]:
+            stored, length = Pretrained.load(folder.path(MODEL)), recipe.max_seq_length
+            classifier = Classifier(stored, data.labels, length, device, 0, classifier.multi_label)
+        if (logits := tuner.dev_logits.get(best["epoch"])) is None:
+            logits = classifier.logits(data.splits["dev"].texts)
+        assessed, mistakes = assess(classifier, data, logits)
+        results = {"labels": data.labels, "kept_epoch": best["epoch"], **assessed}
         results |= {"epochs": epochs, "markers": tuner.markers}
-        folder.write(_reports(results, data))
+        origins = {
+            n: (len(r), tables.paths(n) or tables.paths("train")) for n, r in data.splits.items()
+        }
+        pages = {
+            REPORT: classifier_report.html(results, mistakes),
+            CARD: classifier_report.card(results, start.name, origins, start.normalizer),
+        }
+        folder.write([*classifier.export(MODEL), *pages.items(), *_tables(results, data)])
         counts = {name: len(rows) for name, rows in data.splits.items()}
         folder.finish(counts | {"skipped": data.skipped}, without=folder.names(checkpoints.FOLDER))
         say(f"The model of epoch {best['epoch']} is in {folder.path(MODEL)}")
+        say(f"{folder.path(REPORT)} describes it")
+        if doubt := classifier_report.warning(results):
+            say(doubt)
         return results
 
 
 def _train(tuner: FineTuner, recipe: Recipe, folder: Output) -> list[dict[str, Any]]:
     """Train from the folder's checkpoint to the end, and give the record of each epoch."""
     loop, classifier = tuner.loop, tuner.classifier
-    is_whole = all(name in folder for name in (METRICS, *_MODEL_FILES))
+    is_whole = all(name in folder for name in (METRICS, f"{MODEL}/model.safetensors"))
     if not (is_whole and checkpoints.restore(folder, loop)):
         folder.start_afresh(f"that has lost part of {MODEL}/ or {METRICS}")
     epochs = files.read_json(folder.path(METRICS))["epochs"][: tuner.epoch] if tuner.epoch else []
@@ -211,11 +225,14 @@ def _train(tuner: FineTuner, recipe: Recipe, folder: Output) -> list[dict[str, A
     return list(epochs)
 
 
-def _reports(results: dict[str, Any], data: DataSet) -> Files:
+def _tables(results: dict[str, Any], data: DataSet) -> Files:
     yield METRICS, files.json_text(results)
     yield trained.FILE, trained.content(data.splits["train"].texts)
     for name in results.keys() & {"dev", "test"}:
-        matrix, labels = results[name]["confusion"], data.labels
-        rows = [[label, *counts] for label, counts in zip(labels, matrix, strict=True)]
-        yield f"confusion-{name}.csv", csv_text([["true \\ predicted", *labels], *rows])
-        yield f"confusion-{name}.png", figures.confusion(matrix, labels)
+        multi_label = "thresholds" in results
+        yield f"confusion-{name}.csv", csv_text(confusion_table(results[name], multi_label))
+        if not multi_label:
+            yield (
+                f"confusion-{name}.png",
+                figures.confusion(results[name]["confusion"], data.labels),
+            )

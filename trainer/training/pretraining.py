@@ -47,7 +47,7 @@ class Pretrainer:
         self._data, self._options = data, options
         self._packer = device.training_packer(model, data.max_seq_length, options.batch_size)
         self.network = Network(model, device, options.seed)
-        if fresh := self.network.fresh:
+        if fresh := list(map(model.family.name, self.network.fresh)):
             say(f"{model.name} lacks {', '.join(fresh)}; they start from random values")
         decay = options.schedule == "linear"
         schedule = Schedule(options.learning_rate, options.steps, options.warmup, decay)
@@ -94,10 +94,10 @@ class Pretrainer:
 
     def _tasks(self, bert: Bert, batch: Tensors) -> dict[str, tuple[Tensor, Tensor, Tensor]]:
         """For each task: logits, targets, and the number of targets in the whole batch."""
-        masks, sentences = bert.pretraining_heads(batch)
-        tasks = {"mlm": (masks, batch["mask_ids"], batch["mask_count"])}
-        if self._data.has_nsp:
-            tasks["nsp"] = (sentences, batch["random_next"], batch["instance_count"])
+        heads = bert.pretraining_heads(batch)
+        tasks = {"mlm": (heads["mlm"], batch["mask_ids"], batch["mask_count"])}
+        if self._data.has_nsp and "nsp" in heads:
+            tasks["nsp"] = (heads["nsp"], batch["random_next"], batch["instance_count"])
         return tasks
 
     def _scores(self, bert: Bert, batch: Tensors) -> Tensors:
@@ -121,7 +121,8 @@ def load_inputs(options: Pretraining) -> tuple[Pretrained, InstanceSource]:
     data: InstanceSource
     if isinstance(stated, dict) and stated.get("kind") == "corpus":
         manifest = ctprep.read_manifest(json.dumps(stated), "corpus", path)
-        data = Corpus(options.instances, manifest, model, given | {"seed": options.seed})
+        settings = ({} if model.architecture.has_nsp else {"nsp": "off"}) | given
+        data = Corpus(options.instances, manifest, model, settings | {"seed": options.seed})
     else:
         manifest = ctprep.read_manifest(json.dumps(stated), "instances", path)
         if other := [name for name, value in given.items() if manifest["options"][name] != value]:
