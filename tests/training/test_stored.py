@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -64,3 +65,15 @@ class TestVersion1:
     def test_the_classifier_answers(self):
         classifier = Classifier.load("classifier/model")
         assert classifier.predict(["virus mask", "exam class"]) == ["health", "school"]
+
+
+@pytest.mark.engine
+def test_a_checkpoint_of_version_2_resumes(version_1):
+    """It has the shards and the model of version 1, and its owner has deleted its own models."""
+    shutil.rmtree("run")
+    shutil.copytree(Path(__file__).parents[1] / "stored/2/run", "run")
+    options = Pretraining("tfrecord", "start", "run", steps=3, batch_size=4)
+    assert [record["step"] for record in pretrain(options)] == [0, 2, 3]
+    pretrain(replace(options, output="unbroken"))
+    resumed, unbroken = (Pretrained.load(f"{run}/model").weights for run in ("run", "unbroken"))
+    assert max(abs(resumed[name] - own).max() for name, own in unbroken.items()) < 2e-6
