@@ -4,6 +4,7 @@ import math
 import random
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from trainer.data.labelled import Rows, spelt
@@ -30,6 +31,9 @@ class SpanInserter:
     def __init__(self, rows: Rows, markers: Mapping[str, float], model: Pretrained) -> None:
         self._model, self._markers = model, markers
         self._continues = model.tokenizer.continues
+        # BERTweet marks the token before a break within a word, and not the one after it.
+        is_bertweet = model.tokenizer.kind == "bertweet"
+        self._goes_on = [is_bertweet and token.endswith("@@") for token in model.tokenizer.tokens]
         self._uses: dict[str, list[tuple[list[str], int]]] = defaultdict(list)
         rates: dict[str, dict[str, float]] = defaultdict(lambda: defaultdict(float))
         sizes = rows.counts
@@ -82,4 +86,5 @@ class SpanInserter:
             return 1
         if draw.random() < 2 * SHARE_AT_EACH_END:
             return draw.choice([1, len(row) - 1])
-        return draw.choice([at for at in range(1, len(row)) if not self._continues[row[at]]])
+        within = (self._continues[own] or self._goes_on[last] for last, own in pairwise(row))
+        return draw.choice([at for at, is_within in enumerate(within, 1) if not is_within])
