@@ -31,6 +31,6 @@ def soften(texts: Sequence[str], labels: NDArray[np.integer]) -> NDArray[np.floa
     folds = np.where(own.sum(axis=0)[labels] > 1, ranks % _FOLDS, -1)
     guesses = own.copy()
     for held in (folds == fold for fold in np.unique(folds[folds >= 0])):
-        linear = LogisticRegression(C=10, class_weight="balanced", max_iter=1000)
+        linear = LogisticRegression(alpha=0.1, class_weight="balanced", max_iter=1000)
         guesses[held] = linear.fit(words[~held], labels[~held]).predict_proba(words[held])
     return np.asarray((1 - LINEAR_SHARE) * own + LINEAR_SHARE * guesses, np.float32)
