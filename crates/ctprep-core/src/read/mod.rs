@@ -15,12 +15,12 @@ mod companions;
 pub mod dates;
 mod fields;
 mod forms;
-mod gzip;
 mod inputs;
 mod json;
 mod masks;
 mod paired;
 mod parquet;
+mod parse;
 mod preview;
 mod recognise;
 mod record;
@@ -48,10 +48,10 @@ pub use understood::Understood;
 
 use crate::error::{Error, InFile, Result};
 use crate::job::Budget;
-use block::Source;
 use dates::DateOrder;
 use fields::Field;
 use recognise::Surroundings;
+use record::Source;
 use unpack::Members;
 
 /// The largest record: a line, a row, or an element of an array.

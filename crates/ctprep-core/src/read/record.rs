@@ -1,12 +1,12 @@
 //! From the fields of an item, as they are written, to a record.
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
-use super::block::Source;
 use super::dates::{self, DateError, DateOrder};
-use super::fields::{Choice, Field, PerField};
+use super::fields::{Choice, Field, PerField, Wanted};
 use super::forms::{Form, is_address, language_code};
 use super::shapes::Shape;
 use super::{MAX_TEXT, Malformed, Understood, is_stand_in};
@@ -83,6 +83,21 @@ pub(super) enum Found<'a, 'v> {
     Notice,
     Unknown,
     Damaged(String, Cow<'a, str>),
+}
+
+/// The member that a block comes from.
+#[derive(Clone)]
+pub(super) struct Source {
+    pub name: Arc<str>,
+    pub wanted: Arc<Wanted>,
+    /// Its shape, if the file as a whole shows more than its records do.
+    pub shape: Option<&'static str>,
+    /// Rows in the blocks before this one.
+    pub rows: u64,
+    /// A hash of the first row. It tells files apart, and stays as a file moves or grows.
+    pub seed: u64,
+    /// Its first post has a platform's id, so a short id later on is one too.
+    pub has_ids: bool,
 }
 
 /// Makes the records of one block, and notes where their fields were.

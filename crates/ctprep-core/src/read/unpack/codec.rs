@@ -2,7 +2,7 @@
 
 use std::io::{self, BufRead, ErrorKind, Read};
 
-use crate::read::gzip;
+use super::gzip;
 
 /// Reddit's dumps need zstd's largest window.
 const ZSTD_WINDOW_LOG: u32 = 31;

@@ -3,6 +3,7 @@
 mod archives;
 mod codec;
 mod compressed;
+mod gzip;
 mod streams;
 
 use std::fs::File;
