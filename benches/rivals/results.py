@@ -71,8 +71,9 @@ def chart(rows: Iterable[Row], path: Path) -> None:
     )
     figure = Figure((8, 0.7 + 0.27 * len(bars)), layout="constrained")
     axes = figure.subplots()
-    drawn = axes.barh([name for _, name in bars], [ratio - 1 for ratio, _ in bars], left=1)
-    axes.bar_label(drawn, [f"{ratio:.{int(ratio < 10)}f}×" for ratio, _ in bars], padding=3)
+    axes.barh([name for _, name in bars], [ratio - 1 for ratio, _ in bars], left=1)
+    for place, (ratio, _) in enumerate(bars):
+        axes.text(1.06 * max(ratio, 1), place, f"{ratio:.{int(ratio < 10)}f}×", va="center")
     axes.set(xscale="log", xlim=(1, 2.5 * bars[-1][0]), xlabel="Times as fast, on one core")
     axes.xaxis.set_major_formatter("{x:g}×")
     axes.spines[["top", "right"]].set_visible(False)
