@@ -218,6 +218,61 @@ def test_a_reddit_thread_of_any_depth():
     assert texts(write("thread", [replies])) == [f"reply {n}" for n in reversed(range(12))]
 
 
+def test_a_mastodon_archive_gives_only_what_was_public():
+    account = "https://toots.example/users/quill"
+    public, followers = ["https://www.w3.org/ns/activitystreams#Public"], [f"{account}/followers"]
+
+    def activity(id, time, text, to, cc, language="en"):
+        html = f"<p>{text}</p>"
+        shared = {
+            "id": f"{account}/statuses/{id}",
+            "published": time.isoformat(),
+            "to": to,
+            "cc": cc,
+        }
+        note = shared | {"type": "Note", "content": html, "contentMap": {language: html}}
+        return shared | {"type": "Create", "actor": account, "object": note}
+
+    items = [
+        activity(I1, T1, A, public, followers),
+        activity(I2, T2, B, followers, public),
+        activity(I3, T3, C, followers, []),
+        activity(I4, T4, C, ["https://toots.example/users/finch"], []),
+        activity(I4, T4, C, public, []) | {"type": "Announce", "object": f"{account}/statuses/1"},
+        activity(I4, T4, C, public, [], "de"),
+    ]
+    write("outbox.json", json.dumps({"type": "OrderedCollection", "orderedItems": items}))
+    assert build("outbox.json") == (normalised(THREE[:2]), {"not_a_post": 3, "language": 1})
+
+
+def test_reddit_from_apify_has_its_title_and_no_markdown():
+    post = {"id": "t3_fk00", "title": A, "parsedId": "fk00", "body": f"**{B}**"}
+    write("items.json", json.dumps([post | {"createdAt": T1.isoformat()}]))
+    assert build("items.json") == (normalised([("t3_fk00", T1, f"{A}\n\n{B}")]), {})
+
+
+def test_several_markdown_links_show_that_a_table_has_markdown():
+    one = f"score,comment\n1,**{A}**\n2,[{B}](/r/harbour)\n"
+    write("one.csv", one)
+    write("two.csv", f"{one}3,[{C}](https://news.example/limes)\n")
+    assert texts("one.csv")[0] == f"**{A}**"
+    assert texts("two.csv") == [A, B, f"{C} https://news.example/limes"]
+
+
+@pytest.mark.parametrize("start", ["[1]", '["Late"]', "[news]", '["Late'])
+def test_a_line_of_text_may_start_with_a_bracket(start):
+    write("posts.txt", f"{start} {A}\n{B}\n")
+    assert texts("posts.txt") == [f"{start} {A}", B]
+
+
+def test_a_table_with_no_header_and_javas_times():
+    lines = (f"{id},{time:%a %b %d %T} PST 2022,{text} {LONG[:56]}\n" for id, time, text in THREE)
+    write("posts.csv", "".join(lines))
+    assert [time for _, time, _ in build("posts.csv")[0]] == [
+        march(n + 1, 16 + n) for n in range(3)
+    ]
+
+
 def test_json_encoded_twice():
     lines = (CASES / "double_encoded.jsonl").read_text().splitlines()
     expected = [json.loads(json.loads(line))["text"] for line in lines]
@@ -270,6 +325,10 @@ def test_a_log_or_notes_beside_posts_give_none():
         ("<!DOCTYPE html>\n<p>covid</p>\n", "a web page"),
         ("{'text': 'covid', 'user': {'name': 'x'}}\n", "json.dumps"),
         ('1\t{"text": "covid one", "user": "x y z"}\n2\t{"text": "covid two"}\n', "whole JSON"),
+        (json.dumps([A, B]), "a JSON list"),
+        (json.dumps([A, B], indent=2), "a JSON list"),
+        (json.dumps([[I1, A], [I2, B]]), "a JSON list"),
+        pytest.param(json.dumps([A] * 200_000), "a JSON list", id="a long list"),
         ("version https://git-lfs.github.com/spec/v1\n", "Git LFS"),
     ],
 )

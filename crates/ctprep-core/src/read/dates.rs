@@ -30,8 +30,15 @@ pub enum DateError {
 static TWITTER: LazyLock<Vec<Item>> =
     LazyLock::new(|| StrftimeItems::new("%b %d %T %z %Y").collect());
 const YEAR_FIRST: [&str; 4] = ["%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%Y%m%d"];
-const WITH_MONTH_NAME: [&str; 6] =
-    ["%d %B %Y", "%d-%B-%Y", "%B %d, %Y", "%B %d %Y", "%A, %B %d, %Y", "%A, %d %B %Y"];
+const WITH_MONTH_NAME: [&str; 7] = [
+    "%A %B %d %Y",
+    "%d %B %Y",
+    "%d-%B-%Y",
+    "%B %d, %Y",
+    "%B %d %Y",
+    "%A, %B %d, %Y",
+    "%A, %d %B %Y",
+];
 const CLOCKS: [&str; 5] = ["%I:%M:%S%.f %p", "%I:%M %p", "%H:%M:%S%.f", "%H:%M", "%H%M%S"];
 /// Zone names that mean one thing in archives of posts, with their hours from UTC.
 const ZONES: [(&str, i64); 33] = [
@@ -75,6 +82,9 @@ pub fn parse(text: &str, order: Option<DateOrder>) -> Result<i64, DateError> {
     if let Some(time) = twitter(text).or_else(|| rfc_3339(text)).or_else(|| number(text)) {
         return Ok(time);
     }
+    if let Some(text) = with_year_before_clock(text) {
+        return parse(&text, order);
+    }
     let (date, rest) = match year_last(text) {
         Some((readings, rest)) => match (readings, order) {
             ([date, _], Some(DateOrder::Dmy)) | ([_, date], Some(DateOrder::Mdy)) => date,
@@ -115,6 +125,16 @@ fn twitter(text: &str) -> Option<i64> {
     let mut parsed = Parsed::new();
     format::parse(&mut parsed, text.get(4..).filter(|_| is_shaped)?, TWITTER.iter()).ok()?;
     Some(parsed.to_datetime().ok()?.timestamp_millis())
+}
+
+/// `Mon Apr 06 22:19:45 PDT 2009`, as Java writes it, in the order that other spellings have.
+fn with_year_before_clock(text: &str) -> Option<String> {
+    text.starts_with(|c: char| c.is_ascii_alphabetic()).then_some(())?;
+    let [_, month, day, clock, zone, year] = text.splitn(7, ' ').collect::<Vec<_>>()[..] else {
+        return None;
+    };
+    (is_clock(clock) && year.parse::<u16>().is_ok())
+        .then(|| format!("{day} {month} {year} {clock} {zone}"))
 }
 
 /// `2020-01-17T11:59:45.000Z`. The general way reads it too, but slowly.
@@ -184,6 +204,7 @@ mod tests {
         let spellings = "Mon Mar 16 12:00:00 +0000 2020|2020-03-16T12:00:00.000Z|2020-03-16 12:00|\
             2020-03-16 05:00:00 PDT|2020-03-16T17:30:00+05:30|2020/03/16 12:00:00|16/03/2020 12:00|\
             3/16/20 12:00 PM|16.03.2020 12:00:00|16-Mar-20 12:00|March 16, 2020 at 12:00 PM|\
+            Mon Mar 16 05:00:00 PDT 2020|Mon Mar 16 2020 13:00:00 GMT+0100 (Central European Time)|\
             Mon, 16 Mar 2020 12:00:00 GMT|1584360000|1584360000.0|1584360000000|43906.5|20200316T120000Z";
         for text in spellings.split('|') {
             assert_eq!(parse(text, None), Ok(NOON), "{text}");

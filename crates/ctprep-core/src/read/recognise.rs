@@ -84,6 +84,7 @@ impl Surroundings {
             Some(json::Framing::Values) => return plain(json::Values::new(window)),
             None => {}
         }
+        let is_list = json::is_list(text);
         let other = if companions::is_log(name, text) {
             Some("a log")
         } else {
@@ -94,6 +95,11 @@ impl Surroundings {
         match (Table::open(window, wanted, false), other) {
             (Ok(table), _) if table.has_named_text() && !table.is_narrow() => plain(table),
             (_, Some(what)) => plain(PassedOver(what, 0)),
+            _ if is_list => {
+                let cause = "a JSON list of strings, numbers or lists; save each post as an \
+                             object such as {\"text\": \"...\"}, or as a row of CSV";
+                Err(Error::input(name, cause))
+            }
             (table, None) => plain(table.reading(name)?),
         }
     }

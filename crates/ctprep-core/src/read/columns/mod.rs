@@ -13,7 +13,7 @@ use profile::{only, wordiest};
 
 use super::dates::{self, DateError, DateOrder};
 use super::fields::{Field, Name, PerField, Wanted, describe};
-use super::forms::{Form, has_backslash_escape, is_address};
+use super::forms::{Form, has_backslash_escape, has_markdown_link, is_address};
 use super::record::Values;
 use super::shapes::{Shape, TABLES, alternatives};
 
@@ -145,18 +145,21 @@ impl Columns {
         let form = self.forms[Field::Text as usize];
         let escaped = texts.values.iter().filter(|text| has_backslash_escape(text)).count();
         let strings = texts.values.iter().filter(|t| serde_json::from_str::<String>(t).is_ok());
-        let plain = |text: &str| form.shown_by(text) == Form::Plain && !text.contains('\n');
+        let linked = texts.values.iter().filter(|text| has_markdown_link(text)).count();
+        let several = 2.max(texts.values.len() / 100);
+        let is_unknown =
+            form == Form::Guessed && texts.values.iter().all(|t| form.shown_by(t) == Form::Plain);
         if 2 * strings.count() > texts.values.len() && (escaped > 0 || form == Form::LineBreaks) {
             // twarc-csv can do the same to ids and times.
             for (form, place) in self.forms.iter_mut().zip(self.places) {
                 *form = place.map_or(*form, |_| Form::JsonString);
             }
-        } else if form == Form::Guessed
-            && escaped >= 2.max(texts.values.len() / 100)
-            && texts.values.iter().all(|text| plain(text))
+        } else if is_unknown && escaped >= several && !texts.values.iter().any(|t| t.contains('\n'))
         {
             // Several posts spell out a line break or a letter, and none has a real line break.
             self.forms[Field::Text as usize] = Form::Backslashes;
+        } else if is_unknown && linked >= several {
+            self.forms[Field::Text as usize] = Form::Markdown;
         }
         Ok(())
     }

@@ -48,6 +48,11 @@ fn tag_length(rest: &str) -> Option<usize> {
     (rest.as_bytes()[end] == b'>').then_some(end + 1)
 }
 
+/// Whether `text` has `[words](address)`, which people type only where it becomes a link.
+pub(in crate::read) fn has_markdown_link(text: &str) -> bool {
+    text.split_once('[').is_some_and(|(_, rest)| rest.contains("](http") || rest.contains("](/"))
+}
+
 /// A link gives its words and then its address. `None` if the text has no markup.
 pub(super) fn markdown(source: &str) -> Option<String> {
     let has_markup = source.bytes().fold(false, |any, byte| {

@@ -10,6 +10,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 pub(super) use escapes::has_backslash_escape;
 pub(super) use languages::language_code;
+pub(super) use markup::has_markdown_link;
 
 /// How a field is written.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -37,6 +38,8 @@ pub(super) enum Form {
     Pieces,
     /// Label Studio's annotations.
     Choices,
+    /// ActivityPub's language, which is the key of the text.
+    FirstKey,
     /// An id at the end of an address or after a prefix.
     LastNumber,
     /// A Bluesky address, which names the author.

@@ -199,6 +199,8 @@ impl<'a> Described<'a> {
             (_, []) => false,
             (Some("*"), _) => true,
             (Some(value), [b'"', inner @ .., b'"']) => inner == value.as_bytes(),
+            (Some(value), [b'[', ..]) => serde_json::from_slice::<Vec<String>>(json)
+                .is_ok_and(|list| list.iter().any(|item| item == value)),
             (Some(_), _) => false,
             (None, _) => !matches!(json, b"null" | b"false" | b"\"\"" | b"NaN"),
         };

@@ -57,6 +57,16 @@ pub(in crate::read) fn framing(sample: &[u8]) -> Option<Framing> {
     }
 }
 
+/// Whether `sample` starts with a JSON list that ends its line, or goes on beyond the sample.
+pub(in crate::read) fn is_list(sample: &[u8]) -> bool {
+    let mut list = Jiter::new(sample).with_allow_inf_nan();
+    sample.trim_ascii_start().starts_with(b"[")
+        && match list.next_skip() {
+            Ok(()) => matches!(sample.get(list.current_index()), None | Some(b'\r' | b'\n')),
+            Err(error) => error.index >= sample.len(),
+        }
+}
+
 pub(in crate::read) struct Lines {
     window: Window,
     line: u64,

@@ -17,7 +17,7 @@ use jiter::{Jiter, JiterError, JiterErrorType, JsonErrorType};
 
 use cursor::Cursor;
 use described::{PATTERNS, Pattern, Patterns};
-pub(super) use framing::{Framing, Lines, Values, framing};
+pub(super) use framing::{Framing, Lines, Values, framing, is_list};
 pub(super) use labels::label_key;
 use object::{Object, Stop};
 use values::without_lone_surrogates;

@@ -95,7 +95,7 @@ fn classify(key: &[u8], wanted: &Wanted) -> (Key, Option<Relation>) {
         }
         b"items" | b"messages" | b"feed" | b"posts" => Relation::Content,
         b"post" | b"comments" | b"payload" | b"thread" | b"list" | b"cards" | b"cardgroup"
-        | b"mblog" | b"weibo" | b"chats" | b"hits" => Relation::List,
+        | b"mblog" | b"weibo" | b"chats" | b"hits" | b"ordereditems" => Relation::List,
         b"data" | b"statuses" | b"results" | b"children" | b"tweets" | b"tweet" | b"record" => {
             Relation::Content
         }

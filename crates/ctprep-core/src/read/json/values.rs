@@ -27,6 +27,9 @@ pub(super) fn set<'a>(
     values.cells[field as usize] = match (field, json, form) {
         (_, [b'[', ..], Form::Pieces) => pieces(&tree()?).into(),
         (_, [b'[', ..], Form::Choices) => choices(&tree()?)?.into(),
+        (_, [b'{', ..], Form::FirstKey) => {
+            Jiter::new(json).next_object().ok().flatten().unwrap_or_default().to_owned().into()
+        }
         (Field::Label, [b'[' | b'{', ..], _) => labels(&tree()?)?.into(),
         (Field::Language, [b'[', codes @ .., b']'], _) => {
             let codes = String::from_utf8_lossy(codes);

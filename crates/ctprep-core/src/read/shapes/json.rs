@@ -73,6 +73,19 @@ pub(in crate::read) static JSON: &[Shape] = &[
         ..Shape::named("Mastodon")
     },
     Shape {
+        marks: &["cc", "actor", "object", "published"],
+        places: &[
+            (Text, "object.content", Html),
+            (Id, "object.id", LastNumber),
+            (Time, "published", Plain),
+            (Language, "object.contentMap", FirstKey),
+        ],
+        only: "object.to=https://www.w3.org/ns/activitystreams#Public|\
+               object.cc=https://www.w3.org/ns/activitystreams#Public",
+        note: "boosts, private messages and posts for followers only are not read",
+        ..Shape::named("Mastodon's archive")
+    },
+    Shape {
         marks: &["did", "commit.collection|collection"],
         places: &[
             (Text, "commit.record.text|record.text", Plain),

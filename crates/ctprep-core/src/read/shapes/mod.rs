@@ -2,7 +2,8 @@
 //! how those are written. A new exporter is an entry in `json` or `tables`.
 //!
 //! A *path* is a column's name, or keys with dots between them. `a|b` means `a`, or else `b`. In
-//! JSON, `a=x` holds where the value is the string `x`, and `a=*` where there is any, even null.
+//! JSON, `a=x` holds where the value is the string `x` or a list that has it, and `a=*` where
+//! there is any value, even null.
 
 mod json;
 mod tables;
@@ -57,15 +58,15 @@ pub(super) fn alternatives(paths: &'static str) -> impl Iterator<Item = &'static
     paths.split('|').filter(|path| !path.is_empty())
 }
 
-/// Reddit's API, its dumps, and tables made of either.
+/// Reddit's API, its dumps, Apify's scraper, and tables made of those.
 const REDDIT: Shape = Shape {
-    marks: &["subreddit|subreddit_id|link_id|selftext", "body|selftext"],
+    marks: &["subreddit|subreddit_id|link_id|selftext|parsedId", "body|selftext"],
     places: &[
         (Field::Text, "body|selftext", Form::Markdown),
         (Field::LongText, "selftext", Form::Markdown),
         (Field::Title, "title", Form::Plain),
         (Field::Id, "comment_id|id", Form::Plain),
-        (Field::Time, "created_utc|created_at|timestamp|date|created", Form::Plain),
+        (Field::Time, "created_utc|created_at|createdAt|timestamp|date|created", Form::Plain),
         (Field::Language, "lang|language", Form::Plain),
     ],
     replies: "replies",
