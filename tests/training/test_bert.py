@@ -109,7 +109,8 @@ def test_pretraining_has_the_padded_models_loss_and_gradients(here, model, shard
     kind = AutoModelForPreTraining if family == "bert" else AutoModelForMaskedLM
     theirs = random_model(family, kind, model)
     ours, batch = pretrainer("random", shards, 24, device(micro_batch_size=12))
-    assert batch["owners"].size < 24 * 96 and ours.network.fresh == []
+    rows = batch["owners"].reshape(-1, batch["owners"].shape[-1])
+    assert max(len(set(row) - {-1}) for row in rows) > 1 and ours.network.fresh == []
     inputs, pairs, _ = padded(batch)
     loss = theirs(**inputs, **pairs if family == "bert" else {}).loss
     assert_same_step(ours.loop, batch, theirs, loss)
