@@ -89,7 +89,9 @@ def test_examples_run(after_the_readme, monkeypatch, page):
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links_options_and_other_commands_exist(page):
+def test_links_options_and_other_commands_exist(monkeypatch, page):
+    # The checkout comes last: it gives `benches`, and the rest stays the installed wheel's.
+    monkeypatch.setattr(sys, "path", [*sys.path, str(ROOT)])
     for target, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", page.read_text()):
         linked = page.parent / target if target else page
         assert linked.exists()
