@@ -30,6 +30,10 @@ pub enum Kind {
     Evaluate,
     /// From `trainer.stress`.
     Stress,
+    /// From `trainer.distil`.
+    Distil,
+    /// From `trainer.relabel`.
+    Relabel,
 }
 
 impl Kind {
@@ -41,6 +45,8 @@ impl Kind {
             Self::Finetune => "trainer.finetune",
             Self::Evaluate => "trainer.evaluate",
             Self::Stress => "trainer.stress",
+            Self::Distil => "trainer.distil",
+            Self::Relabel => "trainer.relabel",
         }
     }
 
