@@ -153,8 +153,10 @@ recipe = group(
         click.FloatRange(0, 1, min_open=True, max_open=True),
         "Share of each label to hold out when there is no dev file.",
     ),
-    option(Recipe, "--learning-rate", RATE, "Peak rate: 10% warm-up, then linear decay."),
-    option(Recipe, "--epochs", COUNT, "Passes over the training rows."),
+    option(Recipe, "--learning-rate", RATE, "Peak rate.  [default: by the model's size]"),
+    option(
+        Recipe, "--epochs", COUNT, "Passes over the rows.  [default: by the model's size and rows]"
+    ),
     option(Recipe, "--batch-size", COUNT, "Rows per step."),
     option(Recipe, "--max-seq-length", click.IntRange(min=3), "Tokens kept of each text."),
     option(Recipe, "--seed", SEED, "Seeds the split, the order, the head and dropout."),

@@ -23,14 +23,15 @@ def parse_task(text: str, given: dict[str, Any]) -> Task:
             raise click.BadParameter(hint, param_hint="--data")
         if own.setdefault(key.replace("-", "_"), value) != value:
             raise click.BadParameter(f"{text!r} gives {key} twice", param_hint="--data")
-    epochs = own.get("epochs", str(given["epochs"]))
-    if "train" not in own or not epochs.isdecimal() or int(epochs) < 1:
+    epochs = own.get("epochs")
+    if "train" not in own or (epochs and not (epochs.isdecimal() and int(epochs))):
         hint = f"{text!r} needs a training file, and a whole number of epochs"
         raise click.BadParameter(hint, param_hint="--data")
     path = PurePath(own["train"])
     stem = path.name.partition(".")[0]
     name = path.parent.name if stem in ("train", "all") and path.parent.name else stem
-    return Task(own.get("name", name), cli.take(Tables, given | own), int(epochs))
+    tables = cli.take(Tables, given | own)
+    return Task(own.get("name", name), tables, int(epochs) if epochs else None)
 
 
 @cli.command

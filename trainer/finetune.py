@@ -12,13 +12,16 @@ from trainer.options import FINETUNE_OUTPUT, Hardware, Pretraining, Recipe, Tabl
 @cli.tables("--train", "Labelled rows, in any shape that ctprep reads.", required=True)
 @cli.tables("--dev", "Scored after each epoch. Default: a split of --train.")
 @cli.tables("--test", "Scored once, with the model that is kept.")
-@click.option("--model", default=f"{Pretraining.output}/model", help="A hub name or a folder.")
+@click.option(
+    "--model",
+    help=f"A hub name or a folder.  [default: {Pretraining.output}/model, or else RoBERTa-base]",
+)
 @cli.output(FINETUNE_OUTPUT)
 @cli.recipe
 @cli.labelled
 @cli.hardware
-def main(model: str, output: str, overwrite: bool, **given: Any) -> None:
-    """Fine-tune a BERT into a classifier. Run the same command again to resume."""
+def main(model: str | None, output: str, overwrite: bool, **given: Any) -> None:
+    """Fine-tune an encoder into a classifier. Run the same command again to resume."""
     with cli.working():
         from trainer.results.scores import describe
         from trainer.training.finetuning import finetune

@@ -84,10 +84,10 @@ class Pretraining:
 
 @dataclass(frozen=True)
 class Recipe:
-    """How a classifier is fine-tuned."""
+    """How a classifier is fine-tuned. A missing rate or length is chosen to suit the model."""
 
-    learning_rate: float = 2e-5
-    epochs: int = 3
+    learning_rate: float | None = None
+    epochs: int | None = None
     batch_size: int = 32
     max_seq_length: int = 96
     seed: int = 42
@@ -134,4 +134,4 @@ class Task:
 
     name: str
     tables: Tables
-    epochs: int
+    epochs: int | None = None

@@ -32,7 +32,7 @@ from trainer.shortcuts.filling import replace_markers
 from trainer.shortcuts.softening import soften
 from trainer.storage import files
 from trainer.storage.output import Files, Output, Source
-from trainer.training import checkpoints
+from trainer.training import checkpoints, defaults
 from trainer.training.assessment import assess
 from trainer.training.loop import Loop, Schedule
 
@@ -46,8 +46,10 @@ class FineTuner:
     """A classifier, its loop and its data, with no folder attached."""
 
     def __init__(self, model: Pretrained, data: DataSet, recipe: Recipe, device: Device) -> None:
-        self._data, self._recipe, self._device = data, recipe, device
         length, train = recipe.max_seq_length, data.splits["train"]
+        recipe = defaults.recipe(recipe, model.architecture, len(train))
+        assert recipe.learning_rate and recipe.epochs
+        self._data, self._recipe, self._device, self.epochs = data, recipe, device, recipe.epochs
         self.markers = {} if recipe.augment == "none" else markers.find(train, recipe.markers)
         self._inserter, self._views = None, 1
         if recipe.augment == "markers":
@@ -138,7 +140,7 @@ def model_source(model: Pretrained, recipe: Recipe) -> Source:
 
 def finetune(
     tables: Tables,
-    model: str,
+    model: str | None,
     output: str,
     recipe: Recipe = Recipe(),
     hardware: Hardware = Hardware(),
@@ -148,7 +150,9 @@ def finetune(
     """Run or resume fine-tuning, and return what it writes to metrics.json."""
     data = labelled.load(tables, recipe.seed)
     say("Rows: " + ", ".join(f"{len(rows):,} {name}" for name, rows in data.splits.items()))
-    start = Pretrained.load(model)
+    start = Pretrained.load(model or defaults.model(data.splits["train"].texts))
+    recipe = defaults.recipe(recipe, start.architecture, len(data.splits["train"]))
+    say(f"Epochs: {recipe.epochs}, at a rate of {recipe.learning_rate:g}")
     sources = {
         name: {"path": tables.name(name) or tables.name("train"), "checksum": rows.checksum}
         for name, rows in data.splits.items()
@@ -210,7 +214,7 @@ def _train(tuner: FineTuner, recipe: Recipe, folder: Output) -> list[dict[str, A
     epochs = files.read_json(folder.path(METRICS))["epochs"][: tuner.epoch] if tuner.epoch else []
     tuner.forecast()
     with Progress("steps", loop.schedule.steps, loop.step) as progress:
-        while tuner.epoch < recipe.epochs:
+        while tuner.epoch < tuner.epochs:
             epochs.append(record := tuner.train_epoch(progress))
             say(
                 f"Epoch {record['epoch']}: train loss {record['train_loss']:.3f}, "

@@ -20,6 +20,7 @@ from trainer.results import comparison, figures
 from trainer.results.scores import Scores
 from trainer.storage import files
 from trainer.storage.output import Files, Output, Source, read_manifest
+from trainer.training import defaults
 from trainer.training.finetuning import FineTuner, kept, model_source
 from trainer.training.run_folder import KEPT
 
@@ -65,8 +66,19 @@ def evaluate(
     # Everything is read once now, so that a bad file does not stop the study after hours.
     data = {task.name: labelled.load(task.tables, recipe.seed) for task in tasks}
     sources = [model_source(Pretrained.load(entrant.model), recipe) for entrant in entrants]
-    device = choose(hardware, Pretrained.load(entrants[0].model))
-    shared = {name: value for name, value in dataclasses.asdict(recipe).items() if name != "epochs"}
+    load = lru_cache(1)(Pretrained.load)
+    device, base = choose(hardware, load(entrants[0].model)), load(entrants[0].model).architecture
+    # Every model gets the recipe that suits the first, so that they differ in nothing else.
+    recipes = {
+        task.name: defaults.recipe(
+            dataclasses.replace(recipe, epochs=task.epochs or recipe.epochs),
+            base,
+            len(data[task.name].splits["train"]),
+        )
+        for task in tasks
+    }
+    shared = dataclasses.asdict(recipes[tasks[0].name])
+    del shared["epochs"]
     described = [dataclasses.asdict(task) for task in tasks]
     extent = {"repeats": repeats, "models": sources, "data": described}
     with Output(
@@ -83,15 +95,14 @@ def evaluate(
         seeds = range(recipe.seed, recipe.seed + repeats)
         keys: dict[tuple[int, str, int], str] = {}
         for index, task, seed in product(range(len(entrants)), tasks, seeds):
-            own = dataclasses.replace(recipe, epochs=task.epochs, seed=seed)
+            own = dataclasses.replace(recipes[task.name], seed=seed)
             keys[index, task.name, seed] = _key(sources[index], data[task.name], own)
-        epochs, load = {task.name: task.epochs for task in tasks}, lru_cache(1)(Pretrained.load)
         pending = len(set(keys.values()) - runs.keys())
         with Progress("runs", pending) as progress:
             for (index, name, seed), key in keys.items():
                 if key not in runs:
                     entrant = entrants[index]
-                    own = dataclasses.replace(recipe, epochs=epochs[name], seed=seed)
+                    own = dataclasses.replace(recipes[name], seed=seed)
                     scores = _run(load(entrant.model), data[name], own, device, pending)
                     pending = 0
                     about = {"model": entrant.name, "data_set": name, "seed": seed}
@@ -125,7 +136,7 @@ def _run(model: Pretrained, data: DataSet, recipe: Recipe, device: Device, runs:
     gc.collect()
     tuner = FineTuner(model, data, recipe, device)
     tuner.forecast(runs)
-    epochs = [tuner.train_epoch() for _ in range(recipe.epochs)]
+    epochs = [tuner.train_epoch() for _ in range(tuner.epochs)]
     return dict(kept(epochs, recipe.keep)["dev"])
 
 

@@ -54,7 +54,9 @@ mod _core {
     #[pymodule_export]
     use crate::stream::Stream;
     #[pymodule_export]
-    use crate::text::{Tokenizer, find_duplicates, normalize, normalize_lines, split_sentences};
+    use crate::text::{
+        Tokenizer, count_foreign, find_duplicates, normalize, normalize_lines, split_sentences,
+    };
     #[pymodule_export]
     const LABEL_SEPARATOR: &str = ctprep_core::read::LABEL_SEPARATOR;
     #[pymodule_export]

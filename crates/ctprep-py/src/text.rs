@@ -7,6 +7,8 @@ use pyo3::prelude::*;
 
 use ctprep_core::dedup;
 use ctprep_core::text::columns;
+use ctprep_core::text::language::Detector;
+use ctprep_core::text::normalize::{Normalizer, Options};
 use ctprep_core::text::vocabulary::{Encoder, RULES_MARK, Vocabulary};
 
 use crate::columns::Column;
@@ -33,6 +35,15 @@ pub fn find_duplicates<'py>(
 ) -> PyResult<Any<'py>> {
     Column::new(texts)?
         .reduce(run, move |texts, job| Ok(vec![dedup::find_duplicates(texts, threshold, job)?]))
+}
+
+/// How many of the raw texts are surely not in the language with this code.
+#[pyfunction]
+pub fn count_foreign(texts: Vec<String>, code: String) -> usize {
+    let mut normalizer = Normalizer::new(Options::default());
+    Detector::new(&[code]).map_or(0, |detector| {
+        texts.iter().filter(|text| detector.is_foreign(normalizer.normalize(text))).count()
+    })
 }
 
 /// From standard input to standard output.

@@ -1,0 +1,42 @@
+"""The model, rate and epochs of a fine-tuning whose user names none."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ctprep import _core
+from trainer.console import say
+from trainer.models.families import Architecture
+from trainer.options import Pretraining, Recipe
+from trainer.storage import files
+
+ENGLISH, MULTILINGUAL = "FacebookAI/roberta-base", "FacebookAI/xlm-roberta-base"
+# The detector takes hardly any English post for another language, but misses short foreign ones.
+_MOST_FOREIGN = 0.1
+_JUDGED_TEXTS = 2000
+
+_PAPER_WIDTH, _PAPER_RATE, _PAPER_EPOCHS = 1024, 2e-5, 3
+_LEAST_STEPS, _MOST_EPOCHS = 400, 10
+
+
+def model(texts: Sequence[str]) -> str:
+    """The adapted model if a pretraining has begun here, or else an encoder that suits `texts`."""
+    if files.exists(Pretraining.output):
+        return files.join(Pretraining.output, "model")
+    judged = list(texts[:: math.ceil(len(texts) / _JUDGED_TEXTS)])
+    foreign = _core.count_foreign(judged, "en") / len(judged)
+    name = MULTILINGUAL if foreign > _MOST_FOREIGN else ENGLISH
+    why = f", since {foreign:.0%} of the texts are not English" if name == MULTILINGUAL else ""
+    say(f"There is no adapted model in {Pretraining.output}. Starting from {name}{why}")
+    return name
+
+
+def recipe(given: Recipe, architecture: Architecture, rows: int) -> Recipe:
+    """`given`, with a rate and epochs where it has none. BERT-Large gets those of the paper."""
+    narrowing = _PAPER_WIDTH / min(architecture.width, _PAPER_WIDTH)
+    rate = float(f"{_PAPER_RATE * narrowing**1.3:.0e}")
+    epochs = _PAPER_EPOCHS
+    if narrowing > 1:
+        needed = math.ceil(_LEAST_STEPS / math.ceil(rows / given.batch_size))
+        epochs = min(max(needed, 2 if narrowing < 2 else 4), _MOST_EPOCHS)
+    return replace(given, learning_rate=given.learning_rate or rate, epochs=given.epochs or epochs)
