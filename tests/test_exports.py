@@ -355,7 +355,7 @@ def test_every_command_says_what_it_understood(caplog):
     with caplog.at_level("INFO", "ctprep"):
         *_, last = ctprep.read_posts(inputs)
     assert [kind["shape"] for kind in last.understood] == ["Twitter v1.1", "CSV table"]
-    assert caplog.messages[0] == "a: Twitter v1.1; text from text, id from id_str"
+    assert caplog.messages[0] == "a: " + tweets.removesuffix(", language from lang")
 
 
 def test_inspect_shows_the_first_posts_raw_and_normalised():

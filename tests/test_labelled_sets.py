@@ -158,6 +158,8 @@ def test_a_workbook_with_a_title_times_gaps_and_other_sheets():
         datetime(2020, 3, 16, 12, tzinfo=UTC),
         datetime(2020, 3, 17, 6, tzinfo=UTC),
     ]
+    [batch] = ctprep.read_posts(book, keep_columns="lang")
+    assert batch.kept == {"lang": ["en", None, "de"]}
 
 
 def test_two_labelled_sheets_are_not_merged():

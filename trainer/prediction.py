@@ -1,11 +1,12 @@
 """Stream posts through a classifier into a table."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack
-from typing import Any
+from datetime import datetime
+from typing import Any, Literal
 
 import ctprep
-from ctprep import InputError
+from ctprep import InputError, _core
 from ctprep.options import StrPath, listed
 from trainer.classifier import Classifier
 from trainer.console import Progress, say
@@ -24,18 +25,28 @@ def predict_file(
     overwrite: bool = False,
     text_column: str | None = None,
     id_column: str | None = None,
+    time_column: str | None = None,
+    keep_columns: str | Sequence[str] = (),
     encoding: str | None = None,
+    date_order: Literal["dmy", "mdy"] | None = None,
 ) -> int:
     """Write a row for each post of one or more inputs, in their order; return how many."""
     inputs, table = list(map(str, listed(path))), Table(str(output))
     table.check(["id", "prediction"], "predictions", inputs, overwrite)
+    kept = list(map(str, listed(keep_columns)))
     with ExitStack() as stack:
         copies = [stack.enter_context(files.local_copy(name)) for name in inputs]
         batches = ctprep.read_posts(
-            copies, text_column=text_column, id_column=id_column, encoding=encoding
+            copies,
+            text_column=text_column,
+            id_column=id_column,
+            time_column=time_column,
+            keep_columns=kept,
+            encoding=encoding,
+            date_order=date_order,
         )
         classifier = Classifier.load(model, hardware)
-        columns = {"id": str, "prediction": str} | {f"prob_{n}": float for n in classifier.labels}
+        columns = _columns(classifier.labels, kept)
         posts = unread = 0
         with table.writing(columns) as write, Progress("posts") as progress:
             for batch in batches:
@@ -44,7 +55,7 @@ def predict_file(
                     classifier.forecast(batch.texts, 100_000, "each 100,000 posts", advice)
                 for line, cause in batch.malformed:
                     say(f"Cannot read {batch.file}, line {line}: {cause}")
-                write([row for _, row in sorted(_rows(classifier, batch), key=lambda r: r[0])])
+                write(_rows(classifier, batch, len(columns)))
                 posts, unread = posts + len(batch.ids), unread + len(batch.malformed)
                 progress.update(len(batch.ids))
             if not posts:
@@ -54,14 +65,26 @@ def predict_file(
     return posts
 
 
-def _rows(classifier: Classifier, batch: ctprep.PostBatch) -> Iterator[tuple[int, list[Any]]]:
-    """Each row with its line in the input."""
+def _columns(labels: Sequence[str], kept: Sequence[str]) -> dict[str, type]:
+    return {
+        "id": str,
+        "prediction": str,
+        **{f"prob_{label}": float for label in labels},
+        "created_at": datetime,
+        "source": str,
+        **dict.fromkeys(map(_core.Posts.kept_heading, kept), str),
+    }
+
+
+def _rows(classifier: Classifier, batch: ctprep.PostBatch, width: int) -> list[list[Any]]:
     probabilities = classifier.probabilities(batch.texts)
     answers = map(spelt, classifier.decide(probabilities))
     shares = probabilities.astype(float).round(6).tolist()
-    for line, post, answer, own in zip(batch.lines, batch.ids, answers, shares, strict=True):
-        yield line, [post, answer, *own]
-    # A damaged row keeps its place, so that the two tables line up. What is not JSON is no row.
-    for line, cause in batch.malformed:
-        if "JSON" not in cause:
-            yield line, [None] * (2 + len(classifier.labels))
+    posts = zip(batch.ids, answers, shares, batch.created_at, *batch.kept.values(), strict=True)
+    rows = [
+        [post, answer, *own, time, "teacher", *kept] for post, answer, own, time, *kept in posts
+    ]
+    # A damaged row keeps its place, so that the two tables line up.
+    for place in reversed(batch.gaps):
+        rows.insert(place, [None] * width)
+    return rows

@@ -107,7 +107,7 @@ def _write(export: Export, texts: list[str], path: Path) -> None:
 
 
 def _ours(export: Export, path: Path) -> int:
-    return sum(len(batch.texts) for batch in ctprep.read_posts(path))
+    return sum(len(batch.texts) for batch in ctprep.read_posts(path, time_column="none"))
 
 
 def _tree(export: Export) -> dict[str, Any]:

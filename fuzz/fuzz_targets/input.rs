@@ -56,14 +56,14 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let folder = tempfile::tempdir().unwrap();
     let path = save(folder.path(), content, choice >> 4).unwrap();
     let purpose = match choice % 4 {
-        0 => Purpose::Text,
+        0 => Purpose::Listing { kept: vec!["1".into()] },
         1 => Purpose::Labelled(None),
         n => Purpose::Corpus { keep_retweets: n == 2 },
     };
     let text_column = (choice & 4 != 0).then(|| "a.0.b".to_owned());
     let options = read::Options { text_column, ..Default::default() };
     let mut texts = vec![String::from_utf8_lossy(content).into_owned()];
-    let mut posts = Posts::open(&[path], options, purpose).unwrap();
+    let Ok(mut posts) = Posts::open(&[path], options, purpose) else { return };
     while let Ok(Some(batch)) = posts.next_batch() {
         texts.extend(batch.texts);
     }

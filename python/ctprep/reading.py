@@ -3,8 +3,9 @@
 import json
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime, timedelta
 from itertools import chain, compress
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from ctprep import _core, labels, understood
 from ctprep.options import Column, StrPath, encode, listed
@@ -13,10 +14,11 @@ from ctprep.running import LOG
 Label = str | tuple[str, ...] | None
 
 _LINES_NAMED = 10
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 class PostBatch(NamedTuple):
-    """Posts, with one entry each in the first four lists."""
+    """Posts, with one entry each in the first four lists, in `times` and in each kept column."""
 
     ids: list[str]
     texts: list[str]
@@ -29,6 +31,17 @@ class PostBatch(NamedTuple):
     """The file that the lines refer to."""
     understood: list[understood.Understood]
     """For each kind of file so far, its shape and where its fields were."""
+    times: list[int | None]
+    """Milliseconds since 1970."""
+    kept: dict[str, list[str | None]]
+    """The cells of each column in `keep_columns`. One that is empty or missing is None."""
+    gaps: list[int]
+    """For each malformed record that is a row of the input, how many posts here come before it."""
+
+    @property
+    def created_at(self) -> list[datetime | None]:
+        """The times, in UTC."""
+        return [None if t is None else _EPOCH + timedelta(milliseconds=t) for t in self.times]
 
 
 def read_posts(
@@ -36,11 +49,16 @@ def read_posts(
     *,
     text_column: Column = None,
     id_column: Column = None,
+    time_column: Column = None,
+    keep_columns: str | Sequence[str | int] = (),
     encoding: str | None = None,
+    date_order: Literal["dmy", "mdy"] | None = None,
 ) -> Iterator[PostBatch]:
     """Stream the posts of one or more files or folders in batches, each from one file."""
-    options = {"text_column": text_column, "id_column": id_column, "encoding": encoding}
-    return _announced(_core.Posts(listed(path), encode("corpus", options), False, None))
+    columns = {"text_column": text_column, "id_column": id_column, "time_column": time_column}
+    options = encode("corpus", columns | {"encoding": encoding, "date_order": date_order})
+    kept = [keep_columns] if isinstance(keep_columns, str) else list(map(str, keep_columns))
+    return _announced(_core.Posts(listed(path), options, False, None, kept), kept)
 
 
 def read_labelled(
@@ -53,34 +71,42 @@ def read_labelled(
     """Read a whole labelled set, with one spelling for each class."""
     options = encode("corpus", {"text_column": text_column, "encoding": encoding})
     label = None if label_column is None else str(label_column)
-    read = list(_core.Posts([path], options, True, label))
-    ids, texts, written, lines, malformed = (
-        list(chain.from_iterable(batch[column] for batch, _ in read)) for column in range(5)
+    read = list(_core.Posts([path], options, True, label, []))
+    ids, texts, written, answers, lines, malformed = (
+        list(chain.from_iterable(batch[name] for batch in read))
+        for name in ("ids", "texts", "labels", "answers", "lines", "malformed")
     )
-    kinds = _batch(read[-1][0]).understood if read else []
+    kinds = json.loads(read[-1]["understood"]) if read else []
     notes: list[str] = []
-    if any(answers := [answer for _, some in read for answer in some]):
+    if any(answers):
         written, kept = _answered(written, answers, lines, notes)
         ids, texts, written, lines = (list(compress(c, kept)) for c in (ids, texts, written, lines))
     classes = _classes(written, notes)
     for kind in kinds:
         kind["notes"] += notes if kind["text"] else []
         LOG.info("%s", understood.line(kind))
-    return PostBatch(ids, texts, classes, lines, malformed, str(path), kinds)
+    return PostBatch(
+        ids, texts, classes, lines, malformed, str(path), kinds, [None] * len(ids), {}, []
+    )
 
 
-def _batch(columns: tuple[Any, ...]) -> PostBatch:
-    return PostBatch._make([*columns[:-1], json.loads(columns[-1])])
+def _batch(read: dict[str, Any], kept: list[str]) -> PostBatch:
+    read["understood"] = json.loads(read["understood"])
+    read["kept"] = dict(zip(kept, read["kept"], strict=True))
+    return PostBatch._make(read[name] for name in PostBatch._fields)
 
 
-def _announced(posts: _core.Posts) -> Iterator[PostBatch]:
-    """The batches, and a line in the log for each new kind of file."""
-    told = 0
-    for columns, _ in posts:
-        batch = _batch(columns)
-        for kind in batch.understood[told:]:
+def _announced(posts: _core.Posts, kept: list[str]) -> Iterator[PostBatch]:
+    """The batches, and a line in the log for each new kind of file and each later note on one."""
+    told: list[list[str]] = []
+    for read in posts:
+        batch = _batch(read, kept)
+        for kind, notes in zip(batch.understood, told, strict=False):
+            for note in (note for note in kind["notes"] if note not in notes):
+                LOG.info("%s: %s", batch.file, note)
+        for kind in batch.understood[len(told) :]:
             LOG.info("%s", understood.line(kind, ("id",)))
-        told = len(batch.understood)
+        told = [kind["notes"] for kind in batch.understood]
         if batch.ids or batch.malformed:
             yield batch
 

@@ -3,7 +3,8 @@
 import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from pathlib import PurePath
+from datetime import datetime
+from pathlib import Path, PurePath
 from typing import Any
 
 from ctprep import OptionError
@@ -17,7 +18,10 @@ _OTHER_FORMATS = ".arrow .bz2 .feather .gz .json .ods .tsv .xls .xlsx .xz .zip .
 
 
 class Table:
-    """`columns` gives each name's type: `str`, `float` or `bool`. A cell may be None."""
+    """`columns` gives each name's type: `str`, `float`, `bool` or `datetime`, which is in UTC.
+
+    A cell may be None.
+    """
 
     def __init__(self, path: str) -> None:
         suffix = PurePath(path).suffix.lower()
@@ -49,6 +53,16 @@ class Table:
         files.check_replaceable(
             self.path, lambda copy: self.is_ours(copy, first), content, inputs, overwrite
         )
+        if folder := next(filter(self._lies_in, inputs), None):
+            raise OptionError(
+                f"{self.path} would become an input, since it lies in {folder}; "
+                "name a file elsewhere with -o"
+            )
+
+    def _lies_in(self, folder: str) -> bool:
+        if files.is_remote(folder) or files.is_remote(self.path):
+            return self.path.startswith(folder.rstrip("/") + "/")
+        return Path(folder).resolve() in Path(self.path).resolve().parents
 
     @contextmanager
     def writing(self, columns: Mapping[str, type]) -> Iterator[Callable[[Rows], object]]:
@@ -58,6 +72,7 @@ class Table:
                 import pyarrow.parquet as pq
 
                 types = {str: pa.string(), float: pa.float64(), bool: pa.bool_()}
+                types[datetime] = pa.timestamp("ms", "UTC")
                 schema = pa.schema({name: types[kind] for name, kind in columns.items()})
                 with pq.ParquetWriter(place, schema) as writer:
                     yield (
@@ -78,8 +93,15 @@ class Table:
 
 
 def _spelt(cell: Any) -> Any:
+    if isinstance(cell, datetime):
+        return _iso(cell)
     return f"{cell:.6f}" if isinstance(cell, float) else cell
 
 
+def _iso(time: datetime) -> str:
+    # Always with milliseconds, since pandas takes the first time's spelling for all.
+    return time.isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
 def _json_line(columns: Mapping[str, type], row: Sequence[Any]) -> str:
-    return json.dumps(dict(zip(columns, row, strict=True)), ensure_ascii=False) + "\n"
+    return json.dumps(dict(zip(columns, row, strict=True)), ensure_ascii=False, default=_iso) + "\n"

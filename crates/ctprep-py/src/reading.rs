@@ -9,13 +9,26 @@ use pyo3::pybacked::PyBackedStr;
 use ctprep_core::read::{self, Purpose};
 
 use crate::watch::interruptible;
-use crate::{parse_options, raise, to_json};
+use crate::{parse_options, to_json};
 
-/// Ids, texts, labels, lines, malformed records, their file, and JSON of what was understood.
-type Batch = (Vec<String>, Vec<String>, Column, Vec<u64>, Vec<(u64, String)>, String, String);
-type Column = Vec<Option<String>>;
+/// A [`read::PostBatch`] as a dictionary.
+#[derive(IntoPyObject)]
+pub struct Batch {
+    ids: Vec<String>,
+    texts: Vec<String>,
+    labels: Vec<Option<String>>,
+    answers: Vec<Option<String>>,
+    lines: Vec<u64>,
+    times: Vec<Option<i64>>,
+    kept: Vec<Vec<Option<String>>>,
+    malformed: Vec<(u64, String)>,
+    gaps: Vec<usize>,
+    file: String,
+    /// As JSON.
+    understood: String,
+}
 
-/// An iterator over batches of posts, each with the annotators' answers.
+/// An iterator over batches of posts.
 #[pyclass(frozen)]
 pub struct Posts(Arc<Mutex<read::Posts>>);
 
@@ -23,29 +36,46 @@ pub struct Posts(Arc<Mutex<read::Posts>>);
 impl Posts {
     #[new]
     fn new(
+        py: Python,
         paths: Vec<PathBuf>,
         options: &str,
         labelled: bool,
         label: Option<String>,
+        kept: Vec<String>,
     ) -> PyResult<Self> {
-        let purpose = if labelled { Purpose::Labelled(label) } else { Purpose::Text };
-        let posts = read::Posts::open(&paths, parse_options(options)?, purpose).map_err(raise)?;
+        let purpose = if labelled { Purpose::Labelled(label) } else { Purpose::Listing { kept } };
+        let options = parse_options(options)?;
+        let open = move || read::Posts::open(&paths, options, purpose);
+        let posts = interruptible(py, open, || Ok(()), || ())?;
         Ok(Self(Mutex::new(posts).into()))
+    }
+
+    /// The heading of a kept column in a table of predictions.
+    #[staticmethod]
+    fn kept_heading(name: &str) -> String {
+        read::kept_heading(name)
     }
 
     fn __iter__(this: Py<Self>) -> Py<Self> {
         this
     }
 
-    fn __next__(&self, py: Python) -> PyResult<Option<(Batch, Column)>> {
+    fn __next__(&self, py: Python) -> PyResult<Option<Batch>> {
         let posts = self.0.clone();
         let batch =
             interruptible(py, move || posts.lock().unwrap().next_batch(), || Ok(()), || ())?;
-        Ok(batch.map(|batch| {
-            let malformed = batch.malformed.into_iter().map(|m| (m.line, m.cause)).collect();
-            let read::PostBatch { ids, texts, labels, answers, lines, file, understood, .. } =
-                batch;
-            ((ids, texts, labels, lines, malformed, file, to_json(&understood)), answers)
+        Ok(batch.map(|batch| Batch {
+            ids: batch.ids,
+            texts: batch.texts,
+            labels: batch.labels,
+            answers: batch.answers,
+            lines: batch.lines,
+            times: batch.times,
+            kept: batch.kept,
+            malformed: batch.malformed.into_iter().map(|m| (m.line, m.cause)).collect(),
+            gaps: batch.gaps,
+            file: batch.file,
+            understood: to_json(&batch.understood),
         }))
     }
 }

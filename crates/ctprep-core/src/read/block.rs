@@ -21,6 +21,8 @@ pub(super) enum Item {
         cause: String,
         salvage: Range<usize>,
     },
+    /// A value of JSON that is no object.
+    Stray,
     /// In place of a file that holds no posts: what it is.
     PassedOver(&'static str),
 }
@@ -50,6 +52,8 @@ pub struct Block {
     pub(super) bytes: Vec<u8>,
     /// With the line on which each starts.
     pub(super) items: Vec<(u64, Item)>,
+    /// The kept cells of all its rows, end to end.
+    pub(super) kept: Vec<Range<usize>>,
     /// What the cells of its rows are.
     pub(super) columns: Option<Arc<Columns>>,
     pub(super) source: Option<Source>,
@@ -73,6 +77,12 @@ impl Block {
         start..self.bytes.len()
     }
 
+    /// Adds a kept cell of the row that is being made.
+    pub(super) fn keep(&mut self, cell: &[u8]) {
+        let range = self.store(cell);
+        self.kept.push(range);
+    }
+
     pub(super) fn cell(&self, range: &Range<usize>) -> &[u8] {
         &self.bytes[range.clone()]
     }
@@ -90,6 +100,7 @@ impl Block {
     /// What to tell the user about a [`super::Record::Unknown`] on this line.
     pub fn textless(&self, line: u64) -> Malformed {
         let file = self.file().to_owned();
-        Malformed { file, line, cause: "no text under a known name; pass --text-column".into() }
+        let cause = "no text under a known name; pass --text-column".into();
+        Malformed { file, line, cause, is_stray: false }
     }
 }

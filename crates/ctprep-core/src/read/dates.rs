@@ -27,6 +27,19 @@ pub enum DateError {
     Ambiguous(String),
 }
 
+impl DateError {
+    /// What to tell a user whose post goes on without its time.
+    pub(super) fn remark(&self) -> &'static str {
+        match self {
+            Self::Unknown => "times in no known spelling are left empty; see --time-column",
+            Self::Ambiguous(_) => {
+                "dates that may have the day or the month first are left empty; \
+                 pass --date-order dmy or mdy"
+            }
+        }
+    }
+}
+
 static TWITTER: LazyLock<Vec<Item>> =
     LazyLock::new(|| StrftimeItems::new("%b %d %T %z %Y").collect());
 const YEAR_FIRST: [&str; 4] = ["%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%Y%m%d"];
@@ -96,6 +109,7 @@ pub fn parse(text: &str, order: Option<DateOrder>) -> Result<i64, DateError> {
         .map(|date| (date, rest)),
         None => spelled_date(text),
     }
+    .filter(|(date, _)| (100..9999).contains(&date.year()))
     .ok_or(DateError::Unknown)?;
     let rest = rest.trim_start_matches(['T', ',', ' ']).trim_start_matches("at ");
     let clock = CLOCKS.iter().find_map(|format| NaiveTime::parse_and_remainder(rest, format).ok());
@@ -139,7 +153,8 @@ fn with_year_before_clock(text: &str) -> Option<String> {
 
 /// `2020-01-17T11:59:45.000Z`. The general way reads it too, but slowly.
 fn rfc_3339(text: &str) -> Option<i64> {
-    let time = DateTime::parse_from_rfc3339(text).ok().filter(|time| time.year() >= 100)?;
+    let time =
+        DateTime::parse_from_rfc3339(text).ok().filter(|t| (100..9999).contains(&t.year()))?;
     Some(time.timestamp_millis())
 }
 

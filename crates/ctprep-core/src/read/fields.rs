@@ -156,7 +156,11 @@ pub(super) enum Choice {
 #[derive(Clone, Debug)]
 pub(super) struct Wanted {
     choices: PerField<Choice>,
+    /// The names of further columns, whose cells are handed on as they are.
+    pub kept: Vec<String>,
     pub skip_retweets: bool,
+    /// Whether a post is of use even if its time cannot be read.
+    pub is_time_optional: bool,
     /// Whether a label may be told by its values alone.
     pub guess_label: bool,
     /// Whether the caller's results must line up with the rows of a table, empty ones included.
@@ -181,20 +185,29 @@ impl Wanted {
             (Answer, Purpose::Labelled(None)) | (Label | Answer, Purpose::PerhapsLabelled) => {
                 Choice::Usual
             }
-            (Clock, Purpose::Corpus { .. }) if options.time_column.is_none() => Choice::Usual,
-            (Time, Purpose::Corpus { .. }) => choice(&options.time_column),
+            (Clock, Purpose::Corpus { .. } | Purpose::Listing { .. })
+                if options.time_column.is_none() =>
+            {
+                Choice::Usual
+            }
+            (Time, Purpose::Corpus { .. } | Purpose::Listing { .. }) => {
+                choice(&options.time_column)
+            }
             (Language, Purpose::Corpus { .. }) => choice(&options.lang_column),
             (Retweet, Purpose::Corpus { .. }) => choice(&options.retweet_column),
             (Original, Purpose::Corpus { .. }) if options.retweet_column.is_none() => Choice::Usual,
             _ => Choice::Nowhere,
         });
         let skip_retweets = matches!(purpose, Purpose::Corpus { keep_retweets: false });
-        let keep_empty_rows = matches!(purpose, Purpose::Text);
+        let keep_empty_rows = matches!(purpose, Purpose::Text | Purpose::Listing { .. });
+        let is_time_optional = matches!(purpose, Purpose::Listing { .. });
         let guess_label = matches!(purpose, Purpose::Labelled(_));
         let date_order = options.date_order;
         Self {
             choices,
+            kept: purpose.kept().to_vec(),
             skip_retweets,
+            is_time_optional,
             guess_label,
             keep_empty_rows,
             keep_row_numbers: false,
@@ -256,7 +269,7 @@ impl Wanted {
 }
 
 /// The column with this name, or else this number.
-fn find_column(header: &[String], name: &str) -> Option<usize> {
+pub(super) fn find_column(header: &[String], name: &str) -> Option<usize> {
     let by_number = || name.parse::<usize>().ok()?.checked_sub(1).filter(|&n| n < header.len());
     let exact = header.iter().position(|cell| cell == name);
     exact.or_else(|| header.iter().position(|cell| is_named(cell, name))).or_else(by_number)

@@ -17,6 +17,7 @@ mod fields;
 mod forms;
 mod inputs;
 mod json;
+mod kept;
 mod masks;
 mod paired;
 mod parquet;
@@ -41,6 +42,7 @@ use serde::{Deserialize, Serialize};
 pub use batches::{PostBatch, Posts};
 pub use block::Block;
 pub use inputs::{Input, list};
+pub use kept::{KeptCells, KeptSearch, kept_heading};
 pub use preview::{Preview, preview};
 pub use record::{LABEL_SEPARATOR, Post, Record, is_row_number};
 pub use stand_in::is_stand_in;
@@ -86,6 +88,12 @@ pub enum Purpose {
     /// Nothing more.
     #[default]
     Text,
+    /// What a table of results says of it: its time, and its cells in the `kept` columns. A post
+    /// whose time cannot be read has none, and a note says so.
+    Listing {
+        /// Columns, named as in [`Options`].
+        kept: Vec<String>,
+    },
     /// Its time and language. A retweet is not parsed unless it is to be kept.
     Corpus {
         /// Whether retweets are wanted.
@@ -97,6 +105,13 @@ pub enum Purpose {
     PerhapsLabelled,
 }
 
+impl Purpose {
+    /// The columns to keep.
+    fn kept(&self) -> &[String] {
+        if let Self::Listing { kept } = self { kept } else { &[] }
+    }
+}
+
 /// A record that could not be read.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Malformed {
@@ -106,6 +121,9 @@ pub struct Malformed {
     pub line: u64,
     /// What is wrong. It never quotes a post.
     pub cause: String,
+    /// It is no JSON object, and so stands for no row of the input.
+    #[serde(skip)]
+    pub is_stray: bool,
 }
 
 impl Malformed {
@@ -187,6 +205,7 @@ impl Reader {
             if let Some((source, splitter)) = &mut self.current {
                 let name = &*source.name;
                 block.items.clear();
+                block.kept.clear();
                 block.columns = None;
                 let more = splitter.fill(block).map_err(|cause| unpack::corrupt(name, &cause))?;
                 if source.rows == 0 {

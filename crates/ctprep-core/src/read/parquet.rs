@@ -27,6 +27,8 @@ pub(super) struct Rows {
     batches: ParquetRecordBatchReader,
     /// For each field, the column's name, then the names inside it if it is a struct.
     paths: PerField<Option<Vec<String>>>,
+    /// The same for each kept column that the file has.
+    kept: Vec<Vec<String>>,
     row: u64,
     columns: Arc<Columns>,
 }
@@ -53,12 +55,14 @@ impl Rows {
         let rows = first.map_or_else(Vec::new, |batch| sample(&batch, &all));
         let columns = Columns::choose(&FORMAT, &names, &rows, wanted)?;
         let paths = columns.places.map(|column| column.map(|column| all[column].clone()));
-        let roots =
-            paths.iter().flatten().filter_map(|path| builder.schema().index_of(&path[0]).ok());
+        let kept: Vec<_> = columns.kept.iter().flatten().map(|&c| all[c].clone()).collect();
+        let read = paths.iter().flatten().chain(&kept);
+        let roots = read.filter_map(|path| builder.schema().index_of(&path[0]).ok());
         let mask = ProjectionMask::roots(builder.parquet_schema(), roots);
         Ok(Self {
             batches: builder.with_projection(mask).build()?,
             paths,
+            kept,
             row: 0,
             columns: columns.into(),
         })
@@ -77,11 +81,24 @@ fn cell(column: Option<&ArrayRef>, row: usize) -> &str {
     column.filter(|column| column.is_valid(row)).map_or("", |column| column.value(row))
 }
 
-fn as_text(batch: &RecordBatch, path: &[String]) -> Result<ArrayRef, ArrowError> {
+fn leaf<'a>(batch: &'a RecordBatch, path: &[String]) -> Result<&'a ArrayRef, ArrowError> {
     let root = batch.column_by_name(&path[0]);
     let column =
         path[1..].iter().fold(root, |outer, name| outer?.as_struct_opt()?.column_by_name(name));
-    let column = column.ok_or_else(|| ArrowError::SchemaError(path.join(".")))?;
+    column.ok_or_else(|| ArrowError::SchemaError(path.join(".")))
+}
+
+/// A column as people read it. A time with a zone is in UTC.
+fn as_shown(batch: &RecordBatch, path: &[String]) -> Result<ArrayRef, ArrowError> {
+    let mut column = leaf(batch, path)?.clone();
+    if let &DataType::Timestamp(unit, Some(_)) = column.data_type() {
+        column = cast(&column, &DataType::Timestamp(unit, Some("+00:00".into())))?;
+    }
+    cast(&column, &DataType::LargeUtf8)
+}
+
+fn as_text(batch: &RecordBatch, path: &[String]) -> Result<ArrayRef, ArrowError> {
+    let column = leaf(batch, path)?;
     match column.data_type() {
         // As a number, since writing a time in its zone needs a database of zones.
         DataType::Timestamp(_, zone) => {
@@ -104,10 +121,18 @@ impl Splitter for Rows {
                 .transpose()
                 .map_err(io::Error::other)?;
         }
+        let shown = |path: &Vec<String>| {
+            as_shown(&batch, path).map_err(|cause| {
+                let cause = format!("--keep-column {} is no text: {cause}", path.join("."));
+                io::Error::new(io::ErrorKind::Unsupported, cause)
+            })
+        };
+        let kept = self.kept.iter().map(shown).collect::<io::Result<Vec<_>>>()?;
         block.columns = Some(self.columns.clone());
         block.bytes.clear();
         for row in 0..batch.num_rows() {
             let cells = columns.each_ref().map(|c| block.store(cell(c.as_ref(), row).as_bytes()));
+            kept.iter().for_each(|column| block.keep(cell(Some(column), row).as_bytes()));
             self.row += 1;
             block.items.push((self.row, Item::Row(cells)));
         }

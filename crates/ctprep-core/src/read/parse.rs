@@ -29,6 +29,7 @@ impl Block {
         let columns = self.columns.as_deref();
         let mut interpreter = Interpreter::new(source, columns.and_then(|c| c.date_order));
         let (parser, mut row) = (json::Parser::new(&source.wanted), source.rows);
+        let mut kept = self.kept.iter().map(|range| self.cell(range));
         for (line, item) in &self.items {
             let mut part = 0;
             row += u64::from(item.is_counted());
@@ -45,7 +46,7 @@ impl Block {
             match (item, columns) {
                 (Item::Json(range), _) => parser.parse(&self.bytes[range.clone()], &mut emit)?,
                 (Item::Row(cells), Some(columns)) => {
-                    match columns.values(cells.each_ref().map(|cell| self.cell(cell))) {
+                    match columns.values(cells.each_ref().map(|cell| self.cell(cell)), &mut kept) {
                         Some(mut values) => emit(Found::Post(&mut values))?,
                         None => emit(Found::Damaged(
                             NOT_UTF8.into(),
@@ -54,13 +55,16 @@ impl Block {
                     }
                 }
                 (Item::Empty, Some(columns)) => {
-                    if let Some(mut values) = columns.values(Default::default()) {
+                    if let Some(mut values) =
+                        columns.values(Default::default(), &mut std::iter::empty())
+                    {
                         emit(Found::Post(&mut values))?;
                     }
                 }
                 (Item::Damaged { cause, salvage }, _) => {
                     emit(Found::Damaged(cause.clone(), lossy(salvage)))?
                 }
+                (Item::Stray, _) => emit(Found::Stray(json::NOT_AN_OBJECT.into()))?,
                 (Item::PassedOver(what), _) => {
                     interpreter.understood.push(Understood::new(what, &source.name));
                 }

@@ -9,7 +9,7 @@ use super::dates::{self, DateError, DateOrder};
 use super::fields::{Choice, Field, PerField, Wanted};
 use super::forms::{Form, is_address, language_code};
 use super::shapes::Shape;
-use super::{MAX_TEXT, Malformed, Understood, is_stand_in};
+use super::{KeptCells, MAX_TEXT, Malformed, Understood, is_stand_in};
 use crate::error::{Error, Result};
 
 /// Stands between the labels of a post that has several.
@@ -40,6 +40,8 @@ pub struct Post<'a> {
     pub original: Option<&'a str>,
     /// The number that it has in place of an id, which means something only in its own file.
     pub row_number: Option<&'a str>,
+    /// Its cells in the columns that [`super::Purpose::Listing`] names. A null is empty.
+    pub kept: &'a KeptCells<'a>,
 }
 
 /// One thing in an input.
@@ -66,12 +68,14 @@ pub(super) struct Values<'a> {
     /// Where each was found. A JSON key may still have punctuation around it.
     pub names: PerField<&'a [u8]>,
     pub shape: &'static Shape,
+    /// It may end early, if the record has none of the later columns.
+    pub kept: Vec<Option<Cow<'a, str>>>,
 }
 
 impl Values<'_> {
     pub fn new(shape: &'static Shape) -> Self {
         let (cells, forms, names) = Default::default();
-        Self { cells, forms, names, shape }
+        Self { cells, forms, names, shape, kept: Vec::new() }
     }
 }
 
@@ -83,6 +87,8 @@ pub(super) enum Found<'a, 'v> {
     Notice,
     Unknown,
     Damaged(String, Cow<'a, str>),
+    /// Damage that is not even an object.
+    Stray(String),
 }
 
 /// The member that a block comes from.
@@ -124,7 +130,8 @@ impl<'s> Interpreter<'s> {
         visit: &mut impl FnMut(u64, Record) -> Result<()>,
     ) -> Result<()> {
         let Source { name, wanted, seed, has_ids, .. } = self.source;
-        let damage = |cause: String| Malformed { file: name.to_string(), line, cause };
+        let damage =
+            |cause: String| Malformed { file: name.to_string(), line, cause, is_stray: false };
         let values = match found {
             Found::Post(values) => values,
             Found::Retweet => return visit(line, Record::Retweet),
@@ -134,7 +141,12 @@ impl<'s> Interpreter<'s> {
             Found::Damaged(cause, text) => {
                 return visit(line, Record::Malformed(damage(cause), &text));
             }
+            Found::Stray(cause) => {
+                let stray = Malformed { is_stray: true, ..damage(cause) };
+                return visit(line, Record::Malformed(stray, ""));
+            }
         };
+        values.kept.resize(wanted.kept.len(), None);
         let written = &values.cells[Field::Text as usize];
         let is_guessed = values.forms[Field::Text as usize] == Form::Guessed;
         if is_guessed && wanted.is_usual(Field::Text) && is_whole_record(written) {
@@ -183,6 +195,10 @@ impl<'s> Interpreter<'s> {
         });
         let time = match time.transpose() {
             Ok(time) => time,
+            Err(error) if wanted.is_time_optional => {
+                self.note(values, error.remark());
+                None
+            }
             Err(error @ DateError::Ambiguous(_)) => {
                 return Err(Error::Input(damage(error.to_string()).to_string()));
             }
@@ -207,6 +223,7 @@ impl<'s> Interpreter<'s> {
             is_retweet,
             original,
             row_number: own_id.filter(|_| is_number),
+            kept: &values.kept,
         };
         visit(line, Record::Post(post))
     }

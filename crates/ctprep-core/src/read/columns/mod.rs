@@ -12,7 +12,7 @@ pub(super) use profile::{Profile, is_number, is_time};
 use profile::{only, wordiest};
 
 use super::dates::{self, DateError, DateOrder};
-use super::fields::{Field, Name, PerField, Wanted, describe};
+use super::fields::{Field, Name, PerField, Wanted, describe, find_column};
 use super::forms::{Form, has_backslash_escape, has_markdown_link, is_address};
 use super::record::Values;
 use super::shapes::{Shape, TABLES, alternatives};
@@ -23,6 +23,10 @@ pub(super) struct Columns {
     pub places: PerField<Option<usize>>,
     pub forms: PerField<Form>,
     names: PerField<String>,
+    /// The place of each kept column that the table has.
+    pub kept: Vec<Option<usize>>,
+    /// A sentence that lists all its columns.
+    pub listed: String,
     shape: &'static Shape,
     pub date_order: Option<DateOrder>,
     /// What was guessed, for the user.
@@ -51,9 +55,10 @@ struct Sample<'a> {
 impl Columns {
     /// For a format that leaves no choice: the name and form of each field.
     pub fn fixed(shape: &'static Shape, fields: &[(Field, &str, Form)]) -> Self {
-        let (places, forms, names, notes) = Default::default();
+        let (places, forms, names, kept, date_order, notes, is_text_guessed) = Default::default();
+        let listed = "It has no columns".into();
         let mut columns =
-            Self { places, forms, names, shape, date_order: None, notes, is_text_guessed: false };
+            Self { places, forms, names, kept, listed, shape, date_order, notes, is_text_guessed };
         for &(field, name, form) in fields {
             (columns.names[field as usize], columns.forms[field as usize]) = (name.into(), form);
         }
@@ -87,6 +92,7 @@ impl Columns {
             columns.places[Field::Retweet as usize]
                 .take_if(|&mut c| sample.profiles[c].distinct.iter().any(is_count));
         }
+        columns.keep(names, wanted);
         columns.names = columns.places.map(|place| match place {
             Some(column) if names[column].trim().is_empty() => format!("column {}", column + 1),
             Some(column) => names[column].clone(),
@@ -95,14 +101,31 @@ impl Columns {
         Ok(columns)
     }
 
-    /// The values of a row with these cells, if they are UTF-8.
-    pub fn values<'a>(&'a self, cells: PerField<&'a [u8]>) -> Option<Values<'a>> {
-        let mut values = Values::new(self.shape);
+    /// The values of a row with these cells, if they are UTF-8. It takes one of `kept` for each
+    /// kept column that the table has.
+    pub fn values<'a>(
+        &'a self,
+        cells: PerField<&'a [u8]>,
+        kept: &mut impl Iterator<Item = &'a [u8]>,
+    ) -> Option<Values<'a>> {
+        let (mut values, mut is_utf8) = (Values::new(self.shape), true);
+        for place in &self.kept {
+            let cell = place.and_then(|_| kept.next()).map(str::from_utf8).transpose();
+            is_utf8 &= cell.is_ok();
+            values.kept.push(cell.unwrap_or_default().map(Cow::Borrowed));
+        }
         (values.forms, values.names) = (self.forms, self.names.each_ref().map(|n| n.as_bytes()));
         for (value, cell) in values.cells.iter_mut().zip(cells).filter(|(_, c)| !c.is_empty()) {
             *value = simdutf8::basic::from_utf8(cell).ok()?.into();
         }
-        Some(values)
+        is_utf8.then_some(values)
+    }
+
+    fn keep(&mut self, names: &[String], wanted: &Wanted) {
+        self.listed = describe(names);
+        self.kept = wanted.kept.iter().map(|name| find_column(names, name)).collect();
+        let lacking = wanted.kept.iter().zip(&self.kept).filter(|(_, place)| place.is_none());
+        self.notes.extend(lacking.map(|(name, _)| format!("it has no column {name} to keep")));
     }
 
     fn follow_shape(&mut self, sample: &Sample, wanted: &Wanted) {

@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use super::structure::Structure;
-use super::values::{follow, scalar, set};
+use super::values::{find_kept, follow, keep, scalar, set};
 use crate::error::Result;
 use crate::read::fields::{Choice, Field, PerField, Wanted};
 use crate::read::forms::{Form, owned_id};
@@ -36,6 +36,8 @@ struct Test {
 /// A shape, ready to apply.
 pub(super) struct Pattern {
     pub shape: &'static Shape,
+    /// The key under which a wrapper has the record.
+    within: Option<&'static str>,
     root: Node,
     marks: Vec<Vec<Test>>,
     places: PerField<Vec<(Test, Form)>>,
@@ -105,7 +107,7 @@ impl Pattern {
         let marks = shape.marks.iter().map(|&mark| tests(mark)).collect();
         let [only, deleted, owner, replies] =
             [shape.only, shape.deleted, shape.owner, shape.replies].map(tests);
-        Self { shape, root, marks, places, only, deleted, owner, replies }
+        Self { shape, within, root, marks, places, only, deleted, owner, replies }
     }
 
     /// The object that `json` starts with, if it is whole and has this shape.
@@ -222,6 +224,7 @@ impl<'a> Described<'a> {
 
     pub fn explain(
         &self,
+        wrappers: &[Option<&'a [u8]>],
         wanted: &Wanted,
         emit: &mut impl FnMut(Found) -> Result<()>,
     ) -> Result<()> {
@@ -267,6 +270,15 @@ impl<'a> Described<'a> {
         if self.first(deleted).is_some() {
             values.forms[Field::Id as usize].undo(id);
             return emit(Found::Delete(std::mem::take(id)));
+        }
+        if !wanted.kept.is_empty() {
+            let mut kept = find_kept(self.whole, &wanted.kept, wrappers);
+            if let Some(record) = self.pattern.within.and_then(|key| follow(self.whole, key)) {
+                kept = find_kept(record, &wanted.kept, &kept);
+            }
+            if let Err(cause) = keep(&mut values, &kept) {
+                return emit(super::damaged(cause.into()));
+            }
         }
         emit(if has_text { Found::Post(&mut values) } else { Found::Unknown })
     }

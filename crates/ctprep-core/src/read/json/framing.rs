@@ -246,7 +246,7 @@ impl Values {
                     || self.stray_line == self.line => {}
                 None => {
                     self.stray_line = self.line;
-                    items.push((self.line, Item::damaged("not a JSON object")));
+                    items.push((self.line, Item::Stray));
                 }
             }
             self.line += u64::from(byte == b'\n');

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::object::{Object, Relation, Tag};
-use super::values::{scalar, set};
+use super::values::{find_kept, keep, scalar, set};
 use crate::error::Result;
 use crate::read::fields::{Field, PLAIN_ID, Wanted};
 use crate::read::forms::Form;
@@ -24,30 +24,32 @@ pub(super) fn explain(
 ) -> Result<()> {
     let included = record.related(Relation::Includes).flat_map(Object::contents);
     let originals = included.map(|post| (post.field(Field::Id), post)).collect();
-    if walk(record, &originals, wanted, emit)? {
+    if walk(record, &originals, &[], wanted, emit)? {
         return Ok(());
     }
     emit(if record.is_notice { Found::Notice } else { Found::Unknown })
 }
 
-/// Whether anything was emitted.
+/// Whether anything was emitted. `wrappers` has the kept values of the objects around this one,
+/// other than posts: a reply must not take those of the post that it answers.
 fn walk<'a>(
     object: &Object<'a>,
     originals: &Originals<'_, 'a>,
+    wrappers: &[Option<&'a [u8]>],
     wanted: &Wanted,
     emit: &mut impl FnMut(Found) -> Result<()>,
 ) -> Result<bool> {
-    let mut any = false;
+    let (mut any, kept) = (false, find_kept(object.whole, &wanted.kept, wrappers));
     if let Some(described) = &object.described {
-        described.explain(wanted, emit)?;
+        described.explain(wrappers, wanted, emit)?;
         any = true;
     } else if object.has_text() {
-        return post(object, originals, wanted, emit).map(|()| true);
+        return post(object, originals, &kept, wanted, emit).map(|()| true);
     } else if let Some(id) = deleted_id(object) {
         return emit(scalar(id).map_or(Found::Notice, Found::Delete)).map(|()| true);
     }
     for content in object.contents() {
-        any |= walk(content, originals, wanted, emit)?;
+        any |= walk(content, originals, &kept, wanted, emit)?;
     }
     Ok(any)
 }
@@ -91,6 +93,7 @@ fn deleted_id<'a>(object: &Object<'a>) -> Option<&'a [u8]> {
 fn post<'a>(
     object: &Object<'a>,
     originals: &Originals<'_, 'a>,
+    kept: &[Option<&'a [u8]>],
     wanted: &Wanted,
     emit: &mut impl FnMut(Found) -> Result<()>,
 ) -> Result<()> {
@@ -124,6 +127,9 @@ fn post<'a>(
         if let Err(cause) = set(&mut values, field, json, form) {
             return emit(super::damaged(cause.into()));
         }
+    }
+    if let Err(cause) = keep(&mut values, kept) {
+        return emit(super::damaged(cause.into()));
     }
     emit(Found::Post(&mut values))
 }

@@ -70,14 +70,12 @@ impl<'w> Parser<'w> {
             match Object::parse_record(&mut jiter, self) {
                 Ok(object) => meaning::explain(&object, self.wanted, emit)?,
                 Err(Stop::Retweet) => return emit(Found::Retweet),
-                Err(Stop::NotAnObject) => return emit(damaged("not a JSON object".into())),
-                Err(Stop::TooDeep) => return emit(damaged(TOO_DEEP.into())),
+                Err(Stop::NotAnObject) => return emit(Found::Stray(NOT_AN_OBJECT.into())),
+                Err(Stop::TooDeep) => return emit(Found::Stray(TOO_DEEP.into())),
                 Err(Stop::Syntax(error)) => {
                     return match without_lone_surrogates(rest) {
                         Some(mended) => self.parse_objects(&mended, emit),
-                        None => {
-                            emit(damaged(cause(&error, record.len() - rest.len() + jiter.base)))
-                        }
+                        None => emit(unparsed(&error, record.len() - rest.len() + jiter.base)),
                     };
                 }
             }
@@ -87,16 +85,23 @@ impl<'w> Parser<'w> {
     }
 }
 
+pub(super) const NOT_AN_OBJECT: &str = "not a JSON object";
 const TOO_DEEP: &str = "the JSON is nested too deeply";
 
 fn damaged(cause: String) -> Found<'static, 'static> {
     Found::Damaged(cause, "".into())
 }
 
-fn cause(error: &JiterError, offset: usize) -> String {
+fn unparsed(error: &JiterError, offset: usize) -> Found<'static, 'static> {
     match &error.error_type {
-        JiterErrorType::JsonError(JsonErrorType::InvalidUnicodeCodePoint) => NOT_UTF8.into(),
-        JiterErrorType::JsonError(JsonErrorType::RecursionLimitExceeded) => TOO_DEEP.into(),
-        kind => format!("not valid JSON: {kind}, at byte {}", offset + error.index + 1),
+        JiterErrorType::JsonError(JsonErrorType::InvalidUnicodeCodePoint) => {
+            damaged(NOT_UTF8.into())
+        }
+        JiterErrorType::JsonError(JsonErrorType::RecursionLimitExceeded) => {
+            Found::Stray(TOO_DEEP.into())
+        }
+        kind => {
+            Found::Stray(format!("not valid JSON: {kind}, at byte {}", offset + error.index + 1))
+        }
     }
 }

@@ -72,6 +72,8 @@ enum Key {
 /// An object's values of interest, still as JSON. One that is missing is empty.
 #[derive(Default)]
 pub(super) struct Object<'a> {
+    /// All of it, unless it is `described`.
+    pub whole: &'a [u8],
     pub fields: PerField<&'a [u8]>,
     pub ranks: PerField<Rank>,
     pub tags: [&'a [u8]; 3],
@@ -201,8 +203,9 @@ impl<'a> Object<'a> {
             key_start = jiter.position();
             next = jiter.next_key_bytes()?.map(read);
         }
+        object.whole = jiter.since(start);
         for (field, path) in wanted.named() {
-            if let Some(value) = follow(jiter.since(start), path) {
+            if let Some(value) = follow(object.whole, path) {
                 object.offer(field, 0, b"", value);
             }
         }

@@ -68,6 +68,30 @@ pub(super) fn scalar(json: &[u8]) -> Option<Cow<'_, str>> {
     })
 }
 
+/// The value at each of `paths` in the object `json`, or else in the `wrappers` around it.
+pub(super) fn find_kept<'a>(
+    json: &'a [u8],
+    paths: &[String],
+    wrappers: &[Option<&'a [u8]>],
+) -> Vec<Option<&'a [u8]>> {
+    let find = |(at, path): (usize, &String)| follow(json, path).or_else(|| *wrappers.get(at)?);
+    paths.iter().enumerate().map(find).collect()
+}
+
+/// Makes `found` the kept cells. A list or an object stays JSON.
+pub(super) fn keep<'a>(values: &mut Values<'a>, found: &[Option<&'a [u8]>]) -> Result<(), Cause> {
+    let cell = |json: &'a [u8]| match (scalar(json), json) {
+        (Some(cell), [b'[' | b'{', ..]) if cell.is_empty() => {
+            str::from_utf8(json).ok().map(Cow::Borrowed)
+        }
+        (cell, _) => cell,
+    };
+    for json in found {
+        values.kept.push(json.map(|json| cell(json).ok_or(NOT_UTF8)).transpose()?);
+    }
+    Ok(())
+}
+
 fn elements(list: &Value) -> impl Iterator<Item = &Value> {
     list.as_array().into_iter().flatten()
 }

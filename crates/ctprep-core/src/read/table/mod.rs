@@ -135,7 +135,8 @@ impl Splitter for Table {
                     self.next = Next::Resume;
                     return Ok(true);
                 }
-                let item = item(&self.row, &self.layout, self.row.len() == self.misfit, block);
+                let follows_misfit = self.row.len() == self.misfit;
+                let item = item(&self.row, &self.layout, &self.wanted, follows_misfit, block);
                 let is_misfit =
                     matches!(item, Item::Damaged { .. }) && self.row.len() > self.layout.width;
                 self.misfit = if is_misfit { self.row.len() } else { 0 };
@@ -161,7 +162,13 @@ impl Splitter for Table {
 }
 
 /// A row as wide as a misfit just before it is shifted too, even if its last cells are empty.
-fn item(row: &Row, layout: &Layout, follows_misfit: bool, block: &mut Block) -> Item {
+fn item(
+    row: &Row,
+    layout: &Layout,
+    wanted: &Wanted,
+    follows_misfit: bool,
+    block: &mut Block,
+) -> Item {
     // Tables that were joined end to end repeat their header.
     if layout.is_header(row) {
         return Item::Notice;
@@ -169,7 +176,8 @@ fn item(row: &Row, layout: &Layout, follows_misfit: bool, block: &mut Block) -> 
     // Some writers leave out empty cells at the end, and others add them.
     let lacks =
         |field: Field| layout.columns.places[field as usize].is_some_and(|c| c >= row.len());
-    let is_short = [Field::Text, Field::Id, Field::Time, Field::Language].into_iter().any(lacks);
+    let is_short = [Field::Text, Field::Id, Field::Language].into_iter().any(lacks)
+        || !wanted.is_time_optional && lacks(Field::Time);
     if follows_misfit
         || is_short && layout.dialect.delimiter != workbook::CELL
         || row.len() > layout.width
@@ -179,11 +187,17 @@ fn item(row: &Row, layout: &Layout, follows_misfit: bool, block: &mut Block) -> 
         let longest = row.cells().max_by_key(|cell| cell.len()).unwrap_or_default();
         return Item::Damaged { cause, salvage: block.store(longest) };
     }
+    let cell = |column: usize| {
+        row.cell(column).map(|cell| if layout.may_have_guards { unguarded(cell) } else { cell })
+    };
     let mut cells = PerField::<Range<usize>>::default();
     for (range, column) in cells.iter_mut().zip(layout.columns.places) {
-        if let Some(cell) = column.and_then(|column| row.cell(column)) {
-            *range = block.store(if layout.may_have_guards { unguarded(cell) } else { cell });
+        if let Some(cell) = column.and_then(cell) {
+            *range = block.store(cell);
         }
+    }
+    for &column in layout.columns.kept.iter().flatten() {
+        block.keep(cell(column).unwrap_or_default());
     }
     Item::Row(cells)
 }
