@@ -34,6 +34,8 @@ pub enum Kind {
     Distil,
     /// From `trainer.relabel`.
     Relabel,
+    /// From `trends`.
+    Trends,
 }
 
 impl Kind {
@@ -47,6 +49,7 @@ impl Kind {
             Self::Stress => "trainer.stress",
             Self::Distil => "trainer.distil",
             Self::Relabel => "trainer.relabel",
+            Self::Trends => "ctprep trends",
         }
     }
 
