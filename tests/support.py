@@ -143,3 +143,13 @@ def isolated(script, *arguments):
     start = ["sh", "-c", 'ip link set lo up && exec "$@"', "sh", sys.executable, "-c", script]
     command = [*unshare, "--kill-child", *start, *map(str, arguments)]
     subprocess.run(command, check=True, timeout=400)
+
+
+def opened(browser, path, width=1000):
+    """A page that loaded nothing else, and fits this width."""
+    page, requests = browser.new_page(viewport={"width": width, "height": 800}), []
+    page.on("request", lambda request: requests.append(request.url))
+    page.goto(Path(path).resolve().as_uri())
+    assert len(requests) == 1
+    assert page.evaluate("document.documentElement.scrollWidth") <= width
+    return page

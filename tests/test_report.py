@@ -1,39 +1,16 @@
 import json
-import shutil
 from collections import Counter
 from datetime import date, timedelta
 from itertools import pairwise
-from pathlib import Path
 
 import pytest
-from playwright.sync_api import sync_playwright
 
 import ctprep
 from ctprep import report
-from support import Built, rows, tweet, write
+from support import Built, opened, rows, tweet, write
 
 pytestmark = pytest.mark.usefixtures("here")
 MARKUP = 'covid </td><script>document.title="x"</script><img src=x onerror=alert(1)> @secrethandle'
-
-
-@pytest.fixture(scope="module")
-def browser():
-    program = next(filter(None, map(shutil.which, ("chromium", "google-chrome"))), None)
-    if not program:
-        pytest.skip("Chromium is not installed")
-    with sync_playwright() as playwright:
-        # It opens files only, and may resolve no name.
-        options = ["--host-resolver-rules=MAP * ~NOTFOUND"]
-        yield playwright.chromium.launch(executable_path=program, args=options)
-
-
-def opened(browser, path, width=1000):
-    page, requests = browser.new_page(viewport={"width": width, "height": 800}), []
-    page.on("request", lambda request: requests.append(request.url))
-    page.goto(Path(path).resolve().as_uri())
-    assert len(requests) == 1
-    assert page.evaluate("document.documentElement.scrollWidth") <= width
-    return page
 
 
 def test_the_statistics_are_those_of_the_corpus(corpus):
