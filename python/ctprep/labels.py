@@ -22,6 +22,10 @@ def key(label: str) -> str:
     return number[1] if number else plain
 
 
+def is_missing(label: str) -> bool:
+    return key(label) in _MISSING
+
+
 def unify(labels: list[str | None]) -> list[str | None]:
     """The labels with one spelling for each class, and None for each that is missing."""
     chosen = spellings(Counter(label for label in labels if label is not None))
@@ -45,7 +49,7 @@ def parts(labels: Collection[str]) -> dict[str, list[str]]:
     if any(listed.values()):
         return {label: [label] if names is None else names for label, names in listed.items()}
     # `1,0` is a number wherever every comma is followed by a zero.
-    whole = all(_WHOLE_NUMBER.fullmatch(label) or key(label) in _MISSING for label in labels)
+    whole = all(_WHOLE_NUMBER.fullmatch(label) or is_missing(label) for label in labels)
     for separator in () if whole else ("|", ";", "#", ",", "+", None):
         split = {label: [part.strip() for part in label.split(separator)] for label in labels}
         if _are_combinations(list(split.values()), is_prose=separator in (",", "+", "#", None)):
