@@ -4,7 +4,7 @@ from ctprep._core import VERSION as __version__
 from ctprep.errors import CtprepError, InputError, OptionError, OutputError
 from ctprep.folders import Findings, verify
 from ctprep.manifest import read_manifest
-from ctprep.pipeline import build_corpus, make_instances
+from ctprep.pipeline import build_corpus, make_instances, select
 from ctprep.reading import PostBatch, read_labelled, read_posts
 from ctprep.stream import InstanceStream
 from ctprep.text import Tokenizer, deduplicate, find_duplicates, normalize, split_sentences
@@ -27,6 +27,7 @@ __all__ = [
     "read_labelled",
     "read_manifest",
     "read_posts",
+    "select",
     "split_sentences",
     "verify",
 ]

@@ -18,6 +18,14 @@ def build_corpus(
     report: Callable[[str], str],
     run: Run,
 ) -> str: ...
+def select_posts(
+    corpus: StrPath,
+    output: StrPath,
+    options: str,
+    given: tuple[Sequence[str], Sequence[str]],
+    overwrite: bool,
+    run: Run,
+) -> str: ...
 def make_instances(
     tokenizer: Tokenizer, corpus: StrPath, output: StrPath, options: str, overwrite: bool, run: Run
 ) -> str: ...

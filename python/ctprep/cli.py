@@ -13,7 +13,7 @@ import ctprep
 from ctprep import _core, console, folders, preview
 from ctprep.command import Command
 from ctprep.options import DEFAULTS, Style
-from ctprep.pipeline import CORPUS, INSTANCES
+from ctprep.pipeline import CORPUS, INSTANCES, SELECTED
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -59,6 +59,7 @@ def _run_options(output: str) -> Callable[[F], F]:
 
 _corpus = partial(_option, "corpus")
 _column = partial(_corpus, metavar="COLUMN")
+_select = partial(_option, "select")
 _instances = partial(_option, "instances")
 _style = _corpus(
     "--style", "Write posts as this family of models saw them.", type=click.Choice(get_args(Style))
@@ -121,6 +122,35 @@ def build_corpus(inputs: tuple[str, ...], output: str, **options: Any) -> None:
         click.echo(line, err=True)
     click.echo("\n".join(console.describe_corpus(manifest) + console.describe_inputs(manifest)))
     click.echo(f"The corpus is in {output}; report.html there describes it")
+
+
+@main.command()
+@click.argument("corpus", default=CORPUS)
+@click.option(
+    "--like", multiple=True, required=True, metavar="TABLE",
+    help="Posts that show what is wanted, such as a training set. Repeatable.",
+)  # fmt: skip
+@click.option("-n", type=click.IntRange(1), required=True, help="How many posts to take.")
+@_run_options(SELECTED)
+@_select("--exclude", "Leave out what resembles a text in this file. Repeatable.", metavar="FILE")
+@_select("--without-table", "Leave the table's own texts out.")
+@_column("--text-column", "Where the text is in the table.")
+@_corpus("--encoding", "The encoding of a table that is not UTF-8.", metavar="NAME")
+@_column("--exclude-text-column", "Where the text is in the files to exclude.")
+@_corpus("--exclude-encoding", "The encoding of the files to exclude.", metavar="NAME")
+@console.friendly_errors()
+def select(corpus: str, output: str, **options: Any) -> None:
+    """Pick the posts of a corpus that are most like a table's.
+
+    CORPUS is the output of build-corpus; `corpus` by default. The result is a corpus too, and
+    holds the table's own texts as well.
+    """
+    with console.progress_bar() as progress:
+        manifest = ctprep.select(corpus, output, progress=progress, **options)
+    for line in console.describe_damage(manifest):
+        click.echo(line, err=True)
+    click.echo("\n".join(console.describe_corpus(manifest) + console.describe_inputs(manifest)))
+    click.echo(f"The selected corpus is in {output}")
 
 
 @main.command()

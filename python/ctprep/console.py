@@ -76,6 +76,8 @@ def describe_damage(manifest: Manifest) -> list[str]:
 
 def describe_corpus(manifest: Manifest) -> list[str]:
     """The funnel of drops by reason, and what in it may not be meant."""
+    if "selection" in manifest:
+        return _describe_selection(manifest)
     counts = manifest["counts"]
     dropped = []
     for reason, count in counts["dropped"].items():
@@ -86,6 +88,24 @@ def describe_corpus(manifest: Manifest) -> list[str]:
     rows += [(f"  {split}", counts[split]) for split in ("train", "dev")]
     funnel = [f"{name:<20}{count:>13,}{count / counts['read']:>8.1%}" for name, count in rows]
     return funnel + advice.notes(manifest)
+
+
+def _describe_selection(manifest: Manifest) -> list[str]:
+    selection, counts = manifest["selection"], manifest["counts"]
+    left = selection["posts"] - selection["excluded"] - selection["in_table"]
+    rows = [
+        ("in the corpus", selection["posts"]),
+        ("  - excluded", selection["excluded"]),
+        ("  - in the table", selection["in_table"]),
+        ("  - less alike", left - selection["chosen"]),
+        ("chosen", selection["chosen"]),
+        ("  + the table's own", counts["kept"] - selection["chosen"]),
+        ("kept", counts["kept"]),
+    ]
+    lines = [f"{name:<20}{count:>13,}" for name, count in rows]
+    if left < (wanted := selection["options"]["n"]):
+        lines.append(f"The corpus has fewer than {wanted:,} posts to give, so all were taken.")
+    return lines
 
 
 def describe_instances(manifest: Manifest) -> list[str]:

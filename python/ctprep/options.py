@@ -1,4 +1,4 @@
-"""The keywords of the two commands. Their defaults and checks are in the core."""
+"""The keywords of the commands. Their defaults and checks are in the core."""
 
 import json
 import os
@@ -43,6 +43,18 @@ class CorpusOptions(TypedDict, total=False):
     date_order: Literal["dmy", "mdy"] | None
 
 
+class SelectOptions(TypedDict, total=False):
+    """The options of `ctprep select`."""
+
+    like: StrPath | Sequence[StrPath]
+    without_table: bool
+    text_column: Column
+    encoding: str | None
+    exclude: StrPath | Sequence[StrPath]
+    exclude_text_column: Column
+    exclude_encoding: str | None
+
+
 class InstanceOptions(TypedDict, total=False):
     """The options of `ctprep make-instances`."""
 
@@ -62,7 +74,7 @@ def listed(paths: StrPath | Sequence[StrPath]) -> list[StrPath]:
     return [paths] if isinstance(paths, str | os.PathLike) else list(paths)
 
 
-def encode(command: Literal["corpus", "instances"], options: Mapping[str, Any]) -> str:
+def encode(command: str, options: Mapping[str, Any]) -> str:
     """The options as the core takes them. One that is None has its default."""
     if unknown := options.keys() - DEFAULTS[command].keys():
         known = ", ".join(DEFAULTS[command])
@@ -89,6 +101,6 @@ def _plain(name: str, value: Any) -> Any:
     if name in ("lang", "keywords"):
         words = (word.strip() for text in listed(value) for word in str(text).split(","))
         return [word for word in words if word]
-    if name == "exclude":
+    if name in ("exclude", "like"):
         return listed(value)
     return str(value) if name.endswith("_column") else value

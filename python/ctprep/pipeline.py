@@ -1,4 +1,4 @@
-"""The two steps from an archive to shards."""
+"""The commands that turn files and folders into a folder."""
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
@@ -8,16 +8,21 @@ from typing import Any, Unpack
 from ctprep import _core, report, running
 from ctprep.errors import OptionError
 from ctprep.manifest import Manifest
-from ctprep.options import CorpusOptions, InstanceOptions, StrPath, encode, listed
+from ctprep.options import CorpusOptions, InstanceOptions, SelectOptions, StrPath, encode, listed
 from ctprep.running import Run, RunOptions
 from ctprep.text import Tokenizer
 
 CORPUS = "corpus"
 INSTANCES = "instances"
+SELECTED = "selected"
 
 
 class CorpusKeywords(CorpusOptions, RunOptions):
     """The options of `ctprep build-corpus`, with `_` for `-`."""
+
+
+class SelectKeywords(SelectOptions, RunOptions):
+    """The options of `ctprep select`, with `_` for `-`."""
 
 
 class InstanceKeywords(InstanceOptions, RunOptions):
@@ -36,6 +41,30 @@ def build_corpus(
     encoded = encode("corpus", options)
     with _run(**how) as run:
         text = _core.build_corpus(listed(inputs), output, encoded, overwrite, report.html, run)
+    return dict(json.loads(text))
+
+
+def select(
+    corpus: StrPath = CORPUS,
+    output: StrPath = SELECTED,
+    *,
+    n: int,
+    like_texts: Sequence[str] = (),
+    exclude_texts: Sequence[str] = (),
+    overwrite: bool = False,
+    **keywords: Unpack[SelectKeywords],
+) -> Manifest:
+    """Write a corpus of the `n` posts that are most like a table's; return the manifest.
+
+    `like_texts` and `exclude_texts` are raw texts that count as if they were in the files of `like`
+    and `exclude`.
+    """
+    if isinstance(like_texts, str) or isinstance(exclude_texts, str):
+        raise TypeError("pass a list of texts, not one text")
+    options, how = _divide(dict(keywords))
+    encoded, given = encode("select", options | {"n": n}), (list(like_texts), list(exclude_texts))
+    with _run(**how) as run:
+        text = _core.select_posts(corpus, output, encoded, given, overwrite, run)
     return dict(json.loads(text))
 
 

@@ -1,5 +1,6 @@
 //! The worker's side of an [`Executor`](crate::Executor).
 
+use crate::corpus::select;
 use crate::error::{Error, InFile, Result};
 use crate::job::{Order, Stage};
 use crate::{VERSION, corpus, instances};
@@ -15,6 +16,8 @@ fn outputs(order: &str) -> Result<serde_json::Value> {
         (VERSION, corpus::Scan::NAME) => order.fulfil::<corpus::Scan>(),
         (VERSION, corpus::Judging::NAME) => order.fulfil::<corpus::Judging>(),
         (VERSION, corpus::Writing::NAME) => order.fulfil::<corpus::Writing>(),
+        (VERSION, select::Scoring::NAME) => order.fulfil::<select::Scoring>(),
+        (VERSION, select::Copying::NAME) => order.fulfil::<select::Copying>(),
         (VERSION, instances::Tokenizing::NAME) => order.fulfil::<instances::Tokenizing>(),
         (VERSION, instances::Sharding::NAME) => order.fulfil::<instances::Sharding>(),
         (version, _) => Err(Error::Option(format!(

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use pyo3::prelude::*;
 
+use ctprep_core::corpus::select;
 use ctprep_core::{Resources, corpus, instances, verify as checks};
 use ctprep_synth::{Archive, Lexicon};
 
@@ -11,11 +12,12 @@ use crate::text::Tokenizer;
 use crate::watch::{Run, in_python, interruptible};
 use crate::{parse_options, to_json};
 
-/// The default options of both commands.
+/// The default options of the commands.
 #[pyfunction]
 pub fn defaults() -> String {
     to_json(&serde_json::json!({
         "corpus": corpus::Options::default(),
+        "select": select::Options::default(),
         "instances": instances::Options::default(),
         "resources": Resources::default(),
     }))
@@ -35,6 +37,23 @@ pub fn build_corpus(
         let report = |corpus: &_| in_python(|py| report.call1(py, (to_json(corpus),))?.extract(py));
         corpus::build(&inputs, &output, &options, overwrite, Some(&report), job)
             .map(|m| to_json(&m))
+    })
+}
+
+/// `given` has the texts to be like, and those to exclude.
+#[pyfunction]
+pub fn select_posts(
+    corpus: PathBuf,
+    output: PathBuf,
+    options: &str,
+    given: (Vec<String>, Vec<String>),
+    overwrite: bool,
+    run: Run,
+) -> PyResult<String> {
+    let (options, given) =
+        (parse_options(options)?, select::Given { like: given.0, exclude: given.1 });
+    run.watch(move |job| {
+        select::select(&corpus, &output, (&options, &given), overwrite, job).map(|m| to_json(&m))
     })
 }
 

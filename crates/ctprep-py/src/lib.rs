@@ -45,7 +45,8 @@ mod _core {
     use crate::batches::{Instances, is_outdated};
     #[pymodule_export]
     use crate::commands::{
-        build_corpus, defaults, fulfil, make_instances, sample_instances, verify, write_synthetic,
+        build_corpus, defaults, fulfil, make_instances, sample_instances, select_posts, verify,
+        write_synthetic,
     };
     #[pymodule_export]
     use crate::output::{Claim, check_manifest, format_version, settle};

@@ -2,12 +2,13 @@
 //!
 //! A `scan` of each input leaves a `spill`, which a later run can take over (`inventory`). The
 //! tasks in `judge` find the deleted, excluded and duplicate posts among all spills, and those in
-//! `write` give the rest their final form.
+//! `write` give the rest their final form. [`select`] makes a smaller corpus of a finished one.
 
 mod inventory;
 mod judge;
 mod options;
 mod scan;
+pub mod select;
 mod spill;
 mod statistics;
 mod write;
@@ -27,7 +28,7 @@ pub(crate) use write::Writing;
 use crate::error::{Error, Result, require};
 use crate::filter::{Drops, Reason};
 use crate::job::Job;
-use crate::output::{Folder, Kind, Manifest, PendingFile, remove};
+use crate::output::{FileEntry, Folder, Kind, Manifest, PendingFile, remove};
 use crate::read::{self, Input, Malformed, Understood};
 use crate::text::normalize;
 
@@ -56,6 +57,10 @@ pub struct Corpus {
     pub malformed: Vec<Malformed>,
     /// The files that `skip_bad_files` left out. Nothing of them is counted.
     pub skipped_files: Vec<SkippedFile>,
+    /// Set if it was selected from another corpus. `options` are then that one's, and `inputs` the
+    /// tables that it is like.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub selection: Option<select::Selection>,
 }
 
 /// The funnel. `read` is `kept` plus all of `dropped`, and `kept` is `train` plus `dev`.
@@ -85,6 +90,13 @@ pub struct SkippedFile {
     pub path: String,
     /// What is wrong with it.
     pub cause: String,
+}
+
+/// Those files of a corpus that hold posts.
+pub(crate) fn post_files(mut files: Vec<FileEntry>) -> Vec<FileEntry> {
+    let is_posts = |path: &str| path.starts_with("train/") || path.starts_with("dev/");
+    files.retain(|file| file.rows > 0 && is_posts(&file.path));
+    files
 }
 
 const REPORT: &str = "report.html";
@@ -118,6 +130,7 @@ pub fn build(
         },
         malformed: Vec::new(),
         skipped_files: Vec::new(),
+        selection: None,
     };
     let pipe = corpus.inputs.iter().chain(&corpus.excluded_inputs).find(|i| i.bytes.is_none());
     if let Some(pipe) = pipe.filter(|_| job.has_executor()) {
@@ -172,6 +185,9 @@ fn finished(
     job: &Job,
 ) -> Result<Option<Manifest<Corpus>>> {
     let Some(Manifest { body: before, .. }) = &folder.previous else { return Ok(None) };
+    if before.selection.is_some() {
+        return Err(folder.occupied("of `ctprep select`"));
+    }
     // These two decide whether a run ends, not what it gives.
     let Options { strict, skip_bad_files, .. } = now.options;
     folder.require_same(

@@ -84,6 +84,19 @@ pub(super) struct Rules<'a> {
     pub normalizer: normalize::Options,
 }
 
+/// The error with the names that options have for evaluation sets.
+pub(super) fn about_evaluation(error: Error) -> Error {
+    let rename = |cause: String| {
+        let cause = cause.replace("--text-column", "--exclude-text-column");
+        cause.replace("--encoding", "--exclude-encoding")
+    };
+    match error {
+        Error::Input(cause) => Error::Input(rename(cause)),
+        Error::Option(cause) => Error::Option(rename(cause)),
+        other => other,
+    }
+}
+
 impl Options {
     /// How to read the evaluation sets, which seldom come from the same tool as the posts.
     pub(super) fn for_evaluation(&self) -> read::Options {
@@ -110,8 +123,7 @@ impl Options {
         let has_own_keywords = self.keywords != Self::default().keywords;
         require(!(self.no_keywords && has_own_keywords), "--keywords and --no-keywords conflict")?;
         self.read.encoding()?;
-        let renamed = |e: Error| Error::Option(e.to_string().replacen("--", "--exclude-", 1));
-        self.for_evaluation().encoding().map_err(renamed)?;
+        self.for_evaluation().encoding().map_err(about_evaluation)?;
         let any_language = self.lang.iter().any(|code| code.eq_ignore_ascii_case("any"));
         let filter = Filter {
             languages: (!any_language).then(|| self.lang.clone()),

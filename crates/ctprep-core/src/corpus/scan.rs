@@ -11,7 +11,7 @@ use std::sync::Mutex;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::options::{Options, Rules};
+use super::options::{Options, Rules, about_evaluation};
 use super::spill::{Candidate, SpillWriter, id_key};
 use super::statistics::{Tally, add_at};
 use crate::error::{Error, Result};
@@ -70,10 +70,7 @@ impl Stage for Scan {
                 return job.advance(input.bytes.unwrap_or(0)).map(|()| Outcome::Reused);
             }
             match scan(input, *role, &rules, &spill, job) {
-                Err(Error::Input(cause)) if *role == Role::Evaluation => {
-                    let cause = cause.replace("--text-column", "--exclude-text-column");
-                    Err(Error::Input(cause.replace("--encoding", "--exclude-encoding")))
-                }
+                Err(error) if *role == Role::Evaluation => Err(about_evaluation(error)),
                 Err(Error::Input(cause)) if *skip_bad_files && !strict => {
                     Ok(Outcome::Skipped(cause))
                 }

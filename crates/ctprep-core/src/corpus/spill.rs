@@ -17,7 +17,7 @@ use crate::output::{SectionsFile, SectionsWriter, decode_all, encode, values};
 
 const SECTION_POSTS: u32 = 1 << 10;
 const SECTION_BYTES: usize = 1 << 20;
-const PART_POSTS: usize = 1 << 16;
+pub(super) const PART_POSTS: usize = 1 << 16;
 const PART_BYTES: u32 = 1 << 24;
 
 /// A post on its way to the corpus.

@@ -9,7 +9,7 @@ use crate::filter::{Drops, language_tags};
 use crate::read::{Malformed, Understood};
 
 /// How many malformed records are listed by name. All are counted.
-const LISTED: usize = 10_000;
+pub(super) const LISTED: usize = 10_000;
 /// Posts of more words count as this long.
 pub const MOST_WORDS: usize = 500;
 pub(super) const LISTED_GROUPS: usize = 10;
@@ -95,7 +95,7 @@ impl Tally {
 
 /// The days and lengths of some kept posts.
 #[derive(Debug, Default, Serialize, Deserialize)]
-pub(super) struct Spread {
+pub(crate) struct Spread {
     days: BTreeMap<i64, u64>,
     lengths: Vec<u64>,
 }

@@ -8,19 +8,15 @@ use arrow_array::RecordBatch;
 use arrow_array::builder::{
     ArrayBuilder, Float64Builder, ListBuilder, StringBuilder, TimestampMillisecondBuilder,
 };
-use parquet::arrow::ArrowWriter;
-use parquet::basic::{Compression, ZstdLevel};
-use parquet::file::properties::{EnabledStatistics, WriterProperties};
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::judge::{Judge, Verdict};
-use super::spill::Candidate;
 use super::statistics::Spread;
-use crate::error::{InFile, Result};
+use crate::error::Result;
 use crate::filter::{Drops, Reason};
 use crate::job::{Job, Stage};
-use crate::output::{FileEntry, PendingFile};
+use crate::output::{FileEntry, TableWriter};
 use crate::text::sentences;
 
 /// Rows go to the encoder when they hold this much text.
@@ -54,19 +50,14 @@ impl Stage for Writing {
 
 impl Writing {
     fn write(&self, number: usize, job: &Job) -> Result<Written> {
-        let name = |folder: &str| format!("{folder}/part-{number:05}.parquet");
-        let mut train = Table::<Posts>::create(&self.staged, &name("train"))?;
-        let mut dev = Table::<Posts>::create(&self.staged, &name("dev"))?;
-        let mut duplicates = Table::<Duplicates>::create(&self.staged, &name("duplicates"))?;
-        let (mut dropped, mut spread) = (Drops::default(), Spread::default());
+        let mut splits = Splits::create(&self.staged, number, self.dev_fraction)?;
+        let mut duplicates = Table::<Duplicates>::create(&self.staged, "duplicates", number)?;
+        let mut dropped = Drops::default();
         let part = self.judge.layout.first_part + number;
         self.judge.for_each(part, |post, verdict| {
             job.check()?;
             let Some(verdict) = verdict else {
-                spread.count(post.time, post.text);
-                let share = xxh3_64(post.id.as_bytes()) as f64 / u64::MAX as f64;
-                let table = if share < self.dev_fraction { &mut dev } else { &mut train };
-                return table.push(post.text.len(), |posts| posts.push(post));
+                return splits.push(post.id, post.time, post.text());
             };
             dropped[verdict.reason] += 1;
             if matches!(verdict.reason, Reason::Duplicate | Reason::NearDuplicate) {
@@ -75,11 +66,35 @@ impl Writing {
             Ok(())
         })?;
         job.advance(self.judge.layout.parts[part].posts.len() as u64)?;
-        Ok(Written {
-            files: [train.commit()?, dev.commit()?, duplicates.commit()?],
-            dropped,
-            spread,
-        })
+        let ([train, dev], spread) = splits.commit()?;
+        Ok(Written { files: [train, dev, duplicates.commit()?], dropped, spread })
+    }
+}
+
+/// The files of one part in `train/` and `dev/`.
+pub(super) struct Splits {
+    train: Table<Posts>,
+    dev: Table<Posts>,
+    dev_fraction: f64,
+    spread: Spread,
+}
+
+impl Splits {
+    pub fn create(staged: &Path, part: usize, dev_fraction: f64) -> Result<Self> {
+        let (train, dev) =
+            (Table::create(staged, "train", part)?, Table::create(staged, "dev", part)?);
+        Ok(Self { train, dev, dev_fraction, spread: Spread::default() })
+    }
+
+    pub fn push(&mut self, id: &str, time: Option<i64>, text: &str) -> Result<()> {
+        self.spread.count(time, text.as_bytes());
+        let share = xxh3_64(id.as_bytes()) as f64 / u64::MAX as f64;
+        let table = if share < self.dev_fraction { &mut self.dev } else { &mut self.train };
+        table.push(text.len(), |posts| posts.push(id, time, text))
+    }
+
+    pub fn commit(self) -> Result<([FileEntry; 2], Spread)> {
+        Ok(([self.train.commit()?, self.dev.commit()?], self.spread))
     }
 }
 
@@ -97,10 +112,9 @@ struct Posts {
 }
 
 impl Posts {
-    fn push(&mut self, post: Candidate) {
-        self.ids.append_value(post.id);
-        self.times.append_option(post.time);
-        let text = post.text();
+    fn push(&mut self, id: &str, time: Option<i64>, text: &str) {
+        self.ids.append_value(id);
+        self.times.append_option(time);
         self.texts.append_value(text);
         sentences::split(text, |sentence| self.sentences.values().append_value(sentence));
         self.sentences.append(true);
@@ -146,42 +160,32 @@ impl Columns for Duplicates {
 }
 
 struct Table<C> {
-    writer: ArrowWriter<PendingFile>,
-    path: PathBuf,
+    writer: TableWriter,
     columns: C,
     pending_bytes: usize,
-    rows: u64,
 }
 
 impl<C: Columns> Table<C> {
-    fn create(work: &Path, name: &str) -> Result<Self> {
-        let file = PendingFile::create(work, name)?;
-        let (path, mut columns) = (file.path().to_owned(), C::default());
-        // Ids and texts hardly repeat, and only a time has a range worth knowing.
-        let properties = WriterProperties::builder()
-            .set_compression(Compression::ZSTD(ZstdLevel::default()))
-            .set_dictionary_enabled(false)
-            .set_statistics_enabled(EnabledStatistics::None)
-            .set_column_statistics_enabled("created_at".into(), EnabledStatistics::Chunk)
-            .build();
-        let writer = ArrowWriter::try_new(file, columns.take().schema(), Some(properties));
-        Ok(Self { writer: writer.writing(&path)?, path, columns, pending_bytes: 0, rows: 0 })
+    fn create(staged: &Path, folder: &str, part: usize) -> Result<Self> {
+        let (name, mut columns) = (format!("{folder}/part-{part:05}.parquet"), C::default());
+        let schema = columns.take().schema();
+        let writer = TableWriter::create(staged, &name, schema, TableWriter::properties())?;
+        Ok(Self { writer, columns, pending_bytes: 0 })
     }
 
     fn push(&mut self, bytes: usize, append: impl FnOnce(&mut C)) -> Result<()> {
         append(&mut self.columns);
-        self.rows += 1;
         self.pending_bytes += bytes;
         if self.pending_bytes >= BATCH_BYTES { self.flush() } else { Ok(()) }
     }
 
     fn flush(&mut self) -> Result<()> {
         self.pending_bytes = 0;
-        self.writer.write(&self.columns.take()).writing(&self.path)
+        self.writer.write(&self.columns.take())
     }
 
     fn commit(mut self) -> Result<FileEntry> {
         self.flush()?;
-        self.writer.into_inner().writing(&self.path)?.commit(self.rows)
+        self.writer.commit()
     }
 }

@@ -46,6 +46,15 @@ impl<'a> Resolver<'a> {
 
     /// Keeps the post, or says why not.
     pub fn judge(&mut self, number: u32, words: &[u64]) -> Option<Match> {
+        let found = self.find(words);
+        if found.is_none() {
+            self.kept.insert(number, &self.probe);
+        }
+        found
+    }
+
+    /// The text that these words repeat, if any. It keeps nothing.
+    pub fn find(&mut self, words: &[u64]) -> Option<Match> {
         let found = |reason, (original, similarity)| Some(Match { reason, original, similarity });
         let Self { banding, evaluation, kept, probe } = self;
         probe.start(words);
@@ -64,7 +73,6 @@ impl<'a> Resolver<'a> {
                 return found(Reason::NearDuplicate, best);
             }
         }
-        kept.insert(number, probe);
         None
     }
 }

@@ -141,7 +141,7 @@ fn open_corpus(
             options.vocab
         )));
     }
-    let files = origin::posts(files);
+    let files = corpus::post_files(files);
     let (corpus, vocabulary) = (corpus.to_owned(), vocabulary.clone());
     Ok((
         Tokenizing { corpus, files, vocabulary, folder: PathBuf::new(), limit: u32::MAX as usize },

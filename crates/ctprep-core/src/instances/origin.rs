@@ -5,8 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::SPLITS;
-use crate::corpus::Corpus;
+use crate::corpus::{Corpus, post_files};
 use crate::output::{FileEntry, Kind, Manifest, fingerprint};
 
 /// The corpus that the instances came from.
@@ -19,13 +18,6 @@ pub struct CorpusNote {
     pub relative: Option<String>,
     /// A hash of its files' checksums.
     pub fingerprint: String,
-}
-
-/// Those files of a corpus that hold posts.
-pub(super) fn posts(mut files: Vec<FileEntry>) -> Vec<FileEntry> {
-    let is_posts = |file: &FileEntry| SPLITS.iter().any(|s| Path::new(&file.path).starts_with(s));
-    files.retain(|file| file.rows > 0 && is_posts(file));
-    files
 }
 
 impl CorpusNote {
@@ -46,7 +38,7 @@ impl CorpusNote {
         let near = self.relative.as_ref().map_or_else(|| Path::new("..").join(named), Into::into);
         let load = |place: PathBuf| Manifest::<Corpus>::load(&place, Kind::Corpus).ok();
         let found = [instances.join(near), named.to_owned()].into_iter().filter_map(load);
-        let differ = found.map(|corpus| fingerprint(&posts(corpus.files)) != self.fingerprint);
+        let differ = found.map(|corpus| fingerprint(&post_files(corpus.files)) != self.fingerprint);
         differ.reduce(|first, second| first && second)
     }
 }

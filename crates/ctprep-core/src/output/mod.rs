@@ -9,6 +9,7 @@ mod folder;
 mod manifest;
 mod sections;
 mod store;
+mod table;
 mod workspace;
 
 pub use crate::file::{FileEntry, settle};
@@ -21,4 +22,5 @@ pub(crate) use sections::{
     Sections, SectionsFile, SectionsWriter, decode, decode_all, encode, values,
 };
 pub use store::{Disk, Store};
+pub(crate) use table::TableWriter;
 pub(crate) use workspace::{Workspace, files, remove};
