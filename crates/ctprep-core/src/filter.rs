@@ -1,10 +1,13 @@
 //! The reasons for dropping a record, and the filters that look at one post at a time.
 
+use std::fmt;
 use std::ops::{AddAssign, Index, IndexMut};
 
 use serde::{Deserialize, Serialize};
 
+use crate::error::{Error, Result, require};
 use crate::read::Post;
+use crate::read::dates::{self, DateOrder};
 use crate::text::keywords::Keywords;
 
 /// Why a record was dropped. The first reason that applies counts.
@@ -71,6 +74,15 @@ impl Drops {
     }
 }
 
+/// The reasons that took any record, each with its count.
+impl fmt::Display for Drops {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        let taken = Reason::ALL.into_iter().filter(|&reason| self[reason] > 0);
+        let counts: Vec<String> = taken.map(|r| format!("{} {}", r.name(), self[r])).collect();
+        out.write_str(&counts.join(", "))
+    }
+}
+
 impl From<ByReason> for Drops {
     fn from(counts: ByReason) -> Self {
         Self(Reason::ALL.map(|reason| counts.get(&reason).copied().unwrap_or(0)))
@@ -117,6 +129,26 @@ pub struct Filter {
 }
 
 impl Filter {
+    /// Checks the options `--lang`, `--since`, `--until` and `--keywords`.
+    pub(crate) fn new(
+        lang: &[String],
+        [since, until]: [&Option<String>; 2],
+        date_order: Option<DateOrder>,
+        keywords: Option<&[String]>,
+    ) -> Result<Self> {
+        let time = |option: &str, text: &Option<String>| {
+            let wrong = || Error::Option(format!("{option} must be a date such as 2020-03-16"));
+            let parse = |text: &String| dates::parse(text.trim(), date_order);
+            text.as_ref().map(parse).transpose().map_err(|_| wrong())
+        };
+        let (since, until) = (time("--since", since)?, time("--until", until)?);
+        require(since.zip(until).is_none_or(|(a, b)| a < b), "--since must be before --until")?;
+        require(!lang.is_empty(), "--lang needs a language code, or `any`")?;
+        let any_language = lang.iter().any(|code| code.eq_ignore_ascii_case("any"));
+        let languages = (!any_language).then(|| lang.to_vec());
+        Ok(Self { languages, since, until, keywords: keywords.map(Keywords::new).transpose()? })
+    }
+
     /// The first of these filters that drops `post`. If none does, `hits` has its keywords.
     pub fn reject(&self, post: &Post, hits: &mut Vec<usize>) -> Option<Reason> {
         hits.clear();

@@ -27,6 +27,7 @@ pub mod packing;
 mod prefetch;
 mod random;
 pub mod read;
+mod scan;
 pub mod shards;
 pub mod text;
 pub mod verify;

@@ -3,7 +3,7 @@
 use crate::corpus::select;
 use crate::error::{Error, InFile, Result};
 use crate::job::{Order, Stage};
-use crate::{VERSION, corpus, instances};
+use crate::{VERSION, corpus, instances, scan};
 
 /// Runs the tasks of one order. The answer holds their outputs or their error.
 pub fn fulfil(order: &str) -> String {
@@ -13,7 +13,8 @@ pub fn fulfil(order: &str) -> String {
 fn outputs(order: &str) -> Result<serde_json::Value> {
     let order: Order = serde_json::from_str(order).reading("an order")?;
     match (&*order.version, &*order.stage) {
-        (VERSION, corpus::Scan::NAME) => order.fulfil::<corpus::Scan>(),
+        (VERSION, corpus::Cleaning::NAME) => order.fulfil::<corpus::Cleaning>(),
+        (VERSION, scan::Deleting::NAME) => order.fulfil::<scan::Deleting>(),
         (VERSION, corpus::Judging::NAME) => order.fulfil::<corpus::Judging>(),
         (VERSION, corpus::Writing::NAME) => order.fulfil::<corpus::Writing>(),
         (VERSION, select::Scoring::NAME) => order.fulfil::<select::Scoring>(),

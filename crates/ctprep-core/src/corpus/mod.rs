@@ -1,35 +1,34 @@
 //! `build-corpus`: from raw archives to Parquet files of clean, distinct posts.
 //!
-//! A `scan` of each input leaves a `spill`, which a later run can take over (`inventory`). The
-//! tasks in `judge` find the deleted, excluded and duplicate posts among all spills, and those in
-//! `write` give the rest their final form. [`select`] makes a smaller corpus of a finished one.
+//! A [`crate::scan`] of each input spills its posts, filtered and normalised (`clean`). The tasks in
+//! `judge` find the excluded and duplicate posts among all spills, and those in `write` give the
+//! rest their final form. [`select`] makes a smaller corpus of a finished one.
 
-mod inventory;
+mod clean;
 mod judge;
 mod options;
-mod scan;
 pub mod select;
-mod spill;
 mod statistics;
 mod write;
 
-use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+pub(crate) use clean::Cleaning;
 use judge::Judge;
 pub(crate) use judge::Judging;
 pub use options::Options;
-pub(crate) use scan::Scan;
 pub use statistics::{Group, MOST_WORDS, Statistics};
 pub(crate) use write::Writing;
 
 use crate::error::{Error, Result, require};
 use crate::filter::{Drops, Reason};
 use crate::job::Job;
-use crate::output::{FileEntry, Folder, Kind, Manifest, PendingFile, remove};
+use crate::output::{FileEntry, Folder, Kind, Manifest, PendingFile, Workspace, remove};
 use crate::read::{self, Input, Malformed, Understood};
+pub use crate::scan::SkippedFile;
+use crate::scan::{self, Deletes, Layout, PartSize, Role, Scan};
 use crate::text::normalize;
 
 /// What the manifest of a corpus says.
@@ -83,15 +82,6 @@ pub struct Counts {
     pub tasks_reused: u64,
 }
 
-/// An input that could not be read to its end.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct SkippedFile {
-    /// The input.
-    pub path: String,
-    /// What is wrong with it.
-    pub cause: String,
-}
-
 /// Those files of a corpus that hold posts.
 pub(crate) fn post_files(mut files: Vec<FileEntry>) -> Vec<FileEntry> {
     let is_posts = |path: &str| path.starts_with("train/") || path.starts_with("dev/");
@@ -99,6 +89,7 @@ pub(crate) fn post_files(mut files: Vec<FileEntry>) -> Vec<FileEntry> {
     files
 }
 
+const PART: PartSize = PartSize { posts: 1 << 16, bytes: 1 << 24 };
 const REPORT: &str = "report.html";
 
 /// Gives the page about a corpus.
@@ -132,13 +123,7 @@ pub fn build(
         skipped_files: Vec::new(),
         selection: None,
     };
-    let pipe = corpus.inputs.iter().chain(&corpus.excluded_inputs).find(|i| i.bytes.is_none());
-    if let Some(pipe) = pipe.filter(|_| job.has_executor()) {
-        return Err(Error::input(
-            &pipe.path,
-            "other machines cannot read a pipe; save it as a file",
-        ));
-    }
+    scan::refuse_pipes(corpus.inputs.iter().chain(&corpus.excluded_inputs), job)?;
     let mut folder = Folder::<Corpus>::claim(output, Kind::Corpus, &[REPORT], overwrite)?;
     folder.refuse_inputs(corpus.inputs.iter().chain(&corpus.excluded_inputs).map(|i| &i.path))?;
     if !overwrite && let Some(finished) = finished(&mut folder, &corpus, job)? {
@@ -148,10 +133,11 @@ pub fn build(
     let work = folder.workspace(&Options { skip_bad_files: false, ..options.clone() }, job)?;
     work.clear()?;
 
-    let layout = inventory::take(&mut corpus, &work, job)?;
+    let layout = take_inventory(&mut corpus, &work, job)?;
     let (posts, parts) =
         (layout.posts() - layout.first_post(), layout.parts.len() - layout.first_part);
-    let (judge, groups) = Judge::run(layout, rules.banding, work.temp.clone(), job)?;
+    let deletes = Deletes::run(layout, work.temp.clone(), job)?;
+    let (judge, groups) = Judge::run(deletes, rules.banding, work.temp.clone(), job)?;
     corpus.statistics.largest_groups = groups;
 
     job.begin("writing", "posts", posts.into());
@@ -177,6 +163,26 @@ pub fn build(
     folder.publish(&work, corpus, files)
 }
 
+/// Has every input scanned, and notes in `corpus` what the scans saw.
+fn take_inventory(corpus: &mut Corpus, work: &Workspace, job: &Job) -> Result<Layout> {
+    let evaluation = corpus.excluded_inputs.iter().map(|input| (input.clone(), Role::Evaluation));
+    let inputs = evaluation.chain(corpus.inputs.iter().map(|input| (input.clone(), Role::Posts)));
+    let Options { strict, skip_bad_files, .. } = corpus.options;
+    let (inputs, work) = (inputs.collect(), work.clone());
+    let scan = Scan { inputs, strict, skip_bad_files, keep_row_numbers: false, work };
+    let cleaning = Cleaning { scan, options: corpus.options.clone() };
+    let found = cleaning.scan.take(&cleaning, PART, job)?;
+    let (mut tally, of_evaluation) = (found.tally, found.of_evaluation);
+    tally.list(of_evaluation.malformed);
+    (corpus.counts.read, corpus.counts.dropped) = (tally.read, tally.dropped);
+    (corpus.statistics.languages, corpus.statistics.keywords) = (tally.languages, tally.keywords);
+    corpus.counts.detected_language = tally.detected_language;
+    (corpus.counts.tasks_reused, corpus.skipped_files) = (found.reused, found.skipped_files);
+    corpus.malformed = tally.malformed;
+    (corpus.understood, corpus.excluded_understood) = (tally.understood, of_evaluation.understood);
+    Ok(found.layout)
+}
+
 /// The corpus in `folder` if it is already the one asked for. Fails if building this one would
 /// lose posts of that one.
 fn finished(
@@ -194,12 +200,7 @@ fn finished(
         &Options { strict, skip_bad_files, ..before.options.clone() },
         &now.options,
     )?;
-    let files: HashSet<&str> =
-        now.inputs.iter().filter(|i| i.bytes.is_some()).map(|i| &*i.path).collect();
-    if let Some(lost) = before.inputs.iter().find(|input| !files.contains(&*input.path)) {
-        let why = if lost.bytes.is_some() { "is not among these inputs" } else { "was a pipe" };
-        return Err(folder.occupied(&format!("made from {}, which {why}", lost.path)));
-    }
+    scan::require_grown(folder, &before.inputs, &now.inputs)?;
     let is_same = before.inputs == now.inputs
         && before.excluded_inputs == now.excluded_inputs
         && now.excluded_inputs.iter().all(|input| input.bytes.is_some())
@@ -210,9 +211,7 @@ fn finished(
 /// Names the filter that took the last posts, and how to loosen it.
 fn nothing_kept(corpus: &Corpus) -> Error {
     let Corpus { options, counts: Counts { read, dropped, detected_language, .. }, .. } = corpus;
-    let taken: Vec<Reason> =
-        Reason::ALL.into_iter().filter(|&reason| dropped[reason] > 0).collect();
-    let Some(&last) = taken.last() else {
+    let Some(last) = Reason::ALL.into_iter().rfind(|&reason| dropped[reason] > 0) else {
         let skipped = corpus.skipped_files.first().map(|skipped| skipped.cause.clone());
         let other =
             || corpus.understood.first().map(|kind| format!("{} is {}", kind.file, kind.shape));
@@ -234,12 +233,9 @@ fn nothing_kept(corpus: &Corpus) -> Error {
         Reason::Excluded => Some("They are all in the sets given to --exclude".into()),
         _ => None,
     };
-    let funnel: Vec<String> =
-        taken.iter().map(|&r| format!("{} {}", r.name(), dropped[r])).collect();
     Error::Input(format!(
-        "nothing was kept: the `{}` filter took all that was left. Of {read} records: {}. {}",
+        "nothing was kept: the `{}` filter took all that was left. Of {read} records: {dropped}. {}",
         last.name(),
-        funnel.join(", "),
         advice.unwrap_or_default()
     ))
 }

@@ -3,10 +3,10 @@
 use serde::{Deserialize, Serialize};
 
 use crate::dedup::Banding;
-use crate::error::{Error, Result, require};
+use crate::error::{Result, require};
 use crate::filter::Filter;
 use crate::read;
-use crate::text::keywords::Keywords;
+use crate::scan::about_evaluation;
 use crate::text::language::{self, Detector};
 use crate::text::normalize;
 
@@ -75,26 +75,12 @@ impl Default for Options {
 }
 
 /// The options, checked and ready to apply.
-pub(super) struct Rules<'a> {
-    pub options: &'a Options,
+pub(super) struct Rules {
     pub filter: Filter,
     /// For posts that have no language field.
     pub detector: Option<Detector>,
     pub banding: Banding,
     pub normalizer: normalize::Options,
-}
-
-/// The error with the names that options have for evaluation sets.
-pub(super) fn about_evaluation(error: Error) -> Error {
-    let rename = |cause: String| {
-        let cause = cause.replace("--text-column", "--exclude-text-column");
-        cause.replace("--encoding", "--exclude-encoding")
-    };
-    match error {
-        Error::Input(cause) => Error::Input(rename(cause)),
-        Error::Option(cause) => Error::Option(rename(cause)),
-        other => other,
-    }
 }
 
 impl Options {
@@ -107,38 +93,26 @@ impl Options {
         }
     }
 
-    pub(super) fn rules(&self) -> Result<Rules<'_>> {
-        let time = |option: &str, text: &Option<String>| {
-            let wrong = || Error::Option(format!("{option} must be a date such as 2020-03-16"));
-            let parse = |text: &String| read::dates::parse(text.trim(), self.read.date_order);
-            text.as_ref().map(parse).transpose().map_err(|_| wrong())
-        };
-        let (since, until) = (time("--since", &self.since)?, time("--until", &self.until)?);
-        require(since.zip(until).is_none_or(|(a, b)| a < b), "--since must be before --until")?;
+    pub(super) fn rules(&self) -> Result<Rules> {
         require(
             (0.0..1.0).contains(&self.dev_fraction),
             "--dev-fraction must be from 0 to below 1",
         )?;
-        require(!self.lang.is_empty(), "--lang needs a language code, or `any`")?;
         let has_own_keywords = self.keywords != Self::default().keywords;
         require(!(self.no_keywords && has_own_keywords), "--keywords and --no-keywords conflict")?;
         self.read.encoding()?;
         self.for_evaluation().encoding().map_err(about_evaluation)?;
-        let any_language = self.lang.iter().any(|code| code.eq_ignore_ascii_case("any"));
-        let filter = Filter {
-            languages: (!any_language).then(|| self.lang.clone()),
-            since,
-            until,
-            keywords: (!self.no_keywords).then(|| Keywords::new(&self.keywords)).transpose()?,
-        };
+        let keywords = (!self.no_keywords).then_some(&self.keywords[..]);
+        let filter =
+            Filter::new(&self.lang, [&self.since, &self.until], self.read.date_order, keywords)?;
         let normalizer = normalize::Options::new(self.style, self.cased);
         let detector = filter.languages.as_deref().and_then(Detector::new);
         let banding = Banding::new(self.near_threshold)?;
-        Ok(Rules { options: self, filter, detector, banding, normalizer })
+        Ok(Rules { filter, detector, banding, normalizer })
     }
 }
 
-impl Rules<'_> {
+impl Rules {
     /// The wanted languages for whose sake no language is detected.
     pub fn undetectable(&self) -> Vec<String> {
         let codes = self.filter.languages.iter().flatten();

@@ -11,6 +11,7 @@ use arrow_array::builder::{
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::clean::Cleaned;
 use super::judge::{Judge, Verdict};
 use super::statistics::Spread;
 use crate::error::Result;
@@ -53,7 +54,7 @@ impl Writing {
         let mut splits = Splits::create(&self.staged, number, self.dev_fraction)?;
         let mut duplicates = Table::<Duplicates>::create(&self.staged, "duplicates", number)?;
         let mut dropped = Drops::default();
-        let part = self.judge.layout.first_part + number;
+        let part = self.judge.layout().first_part + number;
         self.judge.for_each(part, |post, verdict| {
             job.check()?;
             let Some(verdict) = verdict else {
@@ -65,7 +66,7 @@ impl Writing {
             }
             Ok(())
         })?;
-        job.advance(self.judge.layout.parts[part].posts.len() as u64)?;
+        job.advance(self.judge.layout().parts[part].posts.len() as u64)?;
         let ([train, dev], spread) = splits.commit()?;
         Ok(Written { files: [train, dev, duplicates.commit()?], dropped, spread })
     }

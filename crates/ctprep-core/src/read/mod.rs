@@ -189,7 +189,7 @@ impl Reader {
     }
 
     /// Lets row numbers stand as ids. They are distinct if this is the only file.
-    fn keeping_row_numbers(mut self, keep: bool) -> Self {
+    pub(crate) fn keeping_row_numbers(mut self, keep: bool) -> Self {
         Arc::make_mut(&mut self.wanted).keep_row_numbers = keep;
         self
     }

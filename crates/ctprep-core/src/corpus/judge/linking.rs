@@ -1,10 +1,12 @@
 //! Sorts the posts that may affect each other into batches.
 
-use super::{Judge, Step, slice_of};
+use super::{Judge, Step};
+use crate::corpus::clean::Cleaned;
 use crate::dedup::{self, Banding, Groups, LINK_BYTES, Signatures, Sketch, Words};
 use crate::error::Result;
 use crate::job::{Arena, Job};
 use crate::output::{Sections, SectionsFile, SectionsWriter, encode, values};
+use crate::scan::slice_of;
 
 /// About how many posts a resolver holds, unless one group is larger.
 const BATCH_POSTS: u32 = 1 << 15;
@@ -15,7 +17,7 @@ const SKETCHES: usize = 0;
 impl Judge {
     /// A deleted post is left out here, so that no other is dropped for resembling it.
     pub(super) fn sign(&self, number: usize, job: &Job) -> Result<()> {
-        let (part, deleted) = (&self.layout.parts[number], self.deleted(number)?);
+        let (part, deleted) = (&self.layout().parts[number], self.deletes.of_part(number)?);
         let _lease = job.budget.lease((4 * self.banding.bands() * part.posts.len()) as u64);
         let (mut all, mut words) =
             (Signatures::new(self.banding, part.posts.len()), Words::default());
@@ -30,8 +32,8 @@ impl Judge {
 
     pub(super) fn link(&self, task: usize, job: &Job) -> Result<()> {
         let (band, slice, parts) =
-            (task / self.key_slices, task % self.key_slices, &self.layout.parts);
-        let share = self.layout.posts() as usize / self.key_slices;
+            (task / self.key_slices, task % self.key_slices, &self.layout().parts);
+        let share = self.layout().posts() as usize / self.key_slices;
         let _lease = job.budget.lease(LINK_BYTES * share as u64);
         let mut entries = Vec::with_capacity(share + share / 8);
         self.gather((Step::Sign, parts.len()), SKETCHES + 1 + band, |part, keys| {
@@ -44,7 +46,7 @@ impl Judge {
         let sketches = |posts: &[u32]| {
             let mut found = Vec::with_capacity(posts.len());
             while let Some(&next) = posts.get(found.len()) {
-                let part = self.layout.part_of(next);
+                let part = self.layout().part_of(next);
                 let file = Sections::open(&self.file(Step::Sign, part))?;
                 let (all, range) = (file.get(SKETCHES), &parts[part].posts);
                 let inside = posts[found.len()..].iter().take_while(|post| range.contains(post));
@@ -70,7 +72,7 @@ impl Judge {
 
     /// The one step that is not divided. Writes each post's batch, and gives their number.
     pub(super) fn group(&self, job: &Job) -> Result<usize> {
-        let posts = self.layout.posts();
+        let posts = self.layout().posts();
         let arena = Arena::new(Groups::BYTES * u64::from(posts), &self.temp, job);
         let (mut groups, mut buffer) = (Groups::new(posts, &arena)?, Vec::new());
         for task in 0..self.banding.bands() * self.key_slices {
@@ -81,7 +83,7 @@ impl Judge {
             }
         }
         let (batch_of, batches) = groups.into_batches(BATCH_POSTS)?;
-        let sections = self.layout.parts.iter().map(|part| {
+        let sections = self.layout().parts.iter().map(|part| {
             arena.look();
             bytemuck::cast_slice(&batch_of[part.posts.start as usize..part.posts.end as usize])
         });
@@ -94,7 +96,7 @@ impl Judge {
         let signatures = Sections::open(&self.file(Step::Sign, part))?;
         let mut notes = batches.values::<u32>(part).zip(signatures.values::<Sketch>(SKETCHES));
         let mut sections = vec![Vec::new(); self.batches];
-        self.layout.parts[part].for_each(|number, post| {
+        self.layout().parts[part].for_each(|number, post| {
             if let Some((batch @ 1.., sketch)) = notes.next() {
                 encode(&(number, sketch.size(), post), &mut sections[batch as usize - 1]);
             }

@@ -1,9 +1,7 @@
-//! The tasks that find deleted, excluded and duplicate posts among the spilled ones.
+//! The tasks that find excluded and duplicate posts among the spilled ones.
 //!
 //! | Step | One task per | Reads | Writes |
 //! |---|---|---|---|
-//! | match | slice of ids | delete notices, spills | deleted posts, a section per part |
-//! | erase | spill | deleted posts | the spill without their text |
 //! | sign | part | spills | each post's sketch and band keys |
 //! | link | slice of a band's keys | those keys | pairs that may be similar |
 //! | route | part | spills, groups | the linked posts, a section per batch |
@@ -11,23 +9,21 @@
 //!
 //! The number of slices follows the memory, and changes no verdict.
 
-mod deletes;
 mod linking;
 mod resolve;
 
 use std::ops::Range;
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::spill::{Candidate, Layout};
 use super::statistics::{Group, LISTED_GROUPS};
 use crate::dedup::{Banding, LINK_BYTES};
 use crate::error::Result;
 use crate::filter::Reason;
 use crate::job::{Job, Stage};
 use crate::output::{SectionsFile, decode_all};
+use crate::scan::{Candidate, Deletes, Layout};
 
 /// Why a post that passed the scan is dropped.
 #[derive(Debug, Serialize, Deserialize)]
@@ -41,10 +37,9 @@ pub(super) struct Verdict {
 /// What all steps know.
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Judge {
-    pub layout: Arc<Layout>,
+    deletes: Deletes,
     temp: PathBuf,
     banding: Banding,
-    id_slices: usize,
     key_slices: usize,
     /// Known once the groups are.
     batches: usize,
@@ -52,8 +47,6 @@ pub(super) struct Judge {
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 enum Step {
-    Match,
-    Erase,
     Sign,
     Link,
     Route,
@@ -73,8 +66,6 @@ impl Stage for Judging {
         job.run(tasks, |task| {
             let mut groups = Vec::new();
             match step {
-                Step::Match => judge.match_deletes(task, job)?,
-                Step::Erase => judge.erase(task, job)?,
                 Step::Sign => judge.sign(task, job)?,
                 Step::Link => judge.link(task, job)?,
                 Step::Route => judge.route(task)?,
@@ -88,21 +79,14 @@ impl Stage for Judging {
 impl Judge {
     /// Runs every step. Also gives the largest groups of duplicates.
     pub fn run(
-        layout: Layout,
+        deletes: Deletes,
         banding: Banding,
         temp: PathBuf,
         job: &Job,
     ) -> Result<(Self, Vec<Group>)> {
-        let (parts, notices) = (layout.parts.len(), layout.delete_count);
-        // Each slice of ids reads all spills, so there are no more than memory or threads call for.
-        let id_slices = job.slices(8 * notices).max(job.threads().min((notices >> 20) as usize));
-        let key_slices = job.slices(LINK_BYTES * u64::from(layout.posts()));
-        let mut judge =
-            Self { layout: layout.into(), temp, banding, id_slices, key_slices, batches: 0 };
-        if id_slices > 0 {
-            judge.step("deleting", Step::Match, id_slices, job)?;
-            judge.step("erasing", Step::Erase, judge.layout.spills.len(), job)?;
-        }
+        let parts = deletes.layout.parts.len();
+        let key_slices = job.slices(LINK_BYTES * u64::from(deletes.layout.posts()));
+        let mut judge = Self { deletes, temp, banding, key_slices, batches: 0 };
         judge.step("hashing", Step::Sign, parts, job)?;
         judge.step("linking", Step::Link, banding.bands() * key_slices, job)?;
         judge.batches = judge.group(job)?;
@@ -111,6 +95,10 @@ impl Judge {
         groups.sort_by_key(|group| std::cmp::Reverse(group.dropped));
         groups.truncate(LISTED_GROUPS);
         Ok((judge, groups))
+    }
+
+    pub fn layout(&self) -> &Layout {
+        &self.deletes.layout
     }
 
     fn step(
@@ -154,19 +142,15 @@ impl Judge {
             kept_id: String::new(),
             similarity: 0.0,
         };
-        let mut found: Vec<Verdict> = self.deleted(part)?.into_iter().map(deleted).collect();
+        let mut found: Vec<Verdict> =
+            self.deletes.of_part(part)?.into_iter().map(deleted).collect();
         self.gather((Step::Resolve, self.batches), part, |_, section| {
             decode_all(section).try_for_each(|verdict| verdict.map(|verdict| found.push(verdict)))
         })?;
         found.sort_unstable_by_key(|verdict| verdict.post);
         let mut found = found.into_iter().peekable();
-        self.layout.parts[part].for_each(|post, candidate| {
+        self.layout().parts[part].for_each(|post, candidate| {
             visit(candidate, found.next_if(|verdict| verdict.post == post))
         })
     }
-}
-
-/// Which of that many equal slices a well-mixed key is in.
-fn slice_of(key: u32, slices: usize) -> usize {
-    ((u64::from(key) * slices as u64) >> 32) as usize
 }

@@ -3,13 +3,14 @@
 use bytemuck::{Pod, Zeroable};
 
 use super::{Judge, Step, Verdict};
-use crate::corpus::spill::Candidate;
+use crate::corpus::clean::Cleaned;
 use crate::corpus::statistics::{Group, LISTED_GROUPS};
 use crate::dedup::{Capacity, Resolver, Words};
 use crate::error::Result;
 use crate::filter::Reason;
 use crate::job::{Arena, Array, Job};
 use crate::output::{SectionsWriter, decode, decode_all, encode};
+use crate::scan::Candidate;
 
 /// How much of a text the report shows.
 const SHOWN_CHARACTERS: usize = 400;
@@ -79,7 +80,7 @@ impl Batch<'_> {
 impl Judge {
     pub(super) fn resolve(&self, number: usize, job: &Job) -> Result<Vec<Group>> {
         let (routes, first_post) =
-            ((Step::Route, self.layout.parts.len()), self.layout.first_post());
+            ((Step::Route, self.layout().parts.len()), self.layout().first_post());
         let (mut room, mut length) = ([Capacity::default(); 2], 0);
         self.gather(routes, number, |_, section| {
             length += section.len();
@@ -149,7 +150,7 @@ impl Judge {
     fn write_verdicts(&self, number: usize, batch: &Batch) -> Result<()> {
         let mut out = SectionsWriter::create(&self.file(Step::Resolve, number))?;
         let (mut members, mut section) = (batch.members.iter().peekable(), Vec::new());
-        for part in &self.layout.parts {
+        for part in &self.layout().parts {
             section.clear();
             while let Some(member) = members.next_if(|member| member.number < part.posts.end) {
                 batch.arena.step();

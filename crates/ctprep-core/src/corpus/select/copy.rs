@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::score::{Cut, Quota, Score, Scoring};
 use super::tables::Row;
-use crate::corpus::spill::PART_POSTS;
+use crate::corpus::PART;
 use crate::corpus::statistics::Spread;
 use crate::corpus::write::Splits;
 use crate::error::Result;
@@ -52,9 +52,9 @@ impl Stage for Copying {
 
 impl Copying {
     pub(super) fn new(scoring: Scoring, cut: Cut, dev_fraction: f64, staged: PathBuf) -> Self {
-        let (mut parts, mut posts) = (Vec::new(), PART_POSTS as u64);
+        let (mut parts, mut posts) = (Vec::new(), PART.posts as u64);
         for (file, quota) in cut.quotas.into_iter().enumerate().filter(|(_, q)| q.posts > 0) {
-            if posts >= PART_POSTS as u64 {
+            if posts >= PART.posts as u64 {
                 parts.push(Vec::new());
                 posts = 0;
             }
@@ -71,6 +71,6 @@ impl Copying {
             rows.iter().try_for_each(|row| splits.push(&row.id, None, &row.text))?;
             splits.commit()
         };
-        rows.chunks(PART_POSTS).zip(self.parts.len()..).map(write).collect()
+        rows.chunks(PART.posts).zip(self.parts.len()..).map(write).collect()
     }
 }

@@ -4,10 +4,10 @@ use serde::Serialize;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::Options;
-use crate::corpus::statistics::LISTED;
 use crate::error::{Error, Result, require};
 use crate::job::Job;
 use crate::read::{self, Block, Input, Malformed, Purpose, Reader, Record, Understood};
+use crate::scan::{LISTED, about_evaluation};
 use crate::text::normalize::{self, Normalizer};
 
 /// What a row takes besides its bytes, its words included.
@@ -51,7 +51,7 @@ impl Table {
     ) -> Result<Self> {
         let mut table = Self::new(given, normalizer, job)?;
         let read = table.read(inputs, &reading(exclude_text_column, exclude_encoding), true, job);
-        read.map(|()| table).map_err(crate::corpus::options::about_evaluation)
+        read.map(|()| table).map_err(about_evaluation)
     }
 
     fn new(given: &[String], normalizer: normalize::Options, job: &Job) -> Result<Self> {

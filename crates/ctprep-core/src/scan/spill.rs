@@ -1,4 +1,4 @@
-//! What a scan leaves on disk: the posts that passed the filters, normalised, in input order.
+//! What a scan leaves on disk: the posts that passed the filters, in input order.
 //!
 //! A spill has sections of posts and of deleted ids, then one with its [`Summary`]. Later tasks
 //! take the posts in *parts*, which cut across spills so that neither one huge input nor many tiny
@@ -10,50 +10,37 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::statistics::Tally;
-use crate::dedup::Words;
+use super::tally::Tally;
 use crate::error::{Error, InFile, Result};
-use crate::output::{SectionsFile, SectionsWriter, decode_all, encode, values};
+use crate::output::{SectionsFile, SectionsWriter, decode_all, encode};
 
 const SECTION_POSTS: u32 = 1 << 10;
 const SECTION_BYTES: usize = 1 << 20;
-pub(super) const PART_POSTS: usize = 1 << 16;
-const PART_BYTES: u32 = 1 << 24;
 
-/// A post on its way to the corpus.
+/// A post on its way to the output.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub(super) struct Candidate<'a> {
+pub(crate) struct Candidate<'a> {
     pub id: &'a str,
     pub has_id: bool,
     /// The [`id_key`] of the post that it retweets, or the key of its row number. A notice for
     /// that deletes it too.
     pub original: Option<u64>,
     pub time: Option<i64>,
-    /// Checked for UTF-8 only by the tasks that read it. Empty once the post is deleted.
+    /// Its text or its probabilities. Empty once the post is deleted.
     #[serde(with = "serde_bytes")]
-    pub text: &'a [u8],
-    /// The normaliser's marks.
+    pub content: &'a [u8],
+    /// The normaliser's marks, or the kept cells. Empty then too.
     #[serde(with = "serde_bytes")]
-    pub marks: &'a [u8],
-}
-
-impl<'a> Candidate<'a> {
-    pub fn text(&self) -> &'a str {
-        simdutf8::basic::from_utf8(self.text).expect("a scan wrote it")
-    }
-
-    pub fn words<'w>(&self, words: &'w mut Words) -> &'w [u64] {
-        words.of(self.text(), values(self.marks))
-    }
+    pub details: &'a [u8],
 }
 
 /// An id as a number. Twitter's are numbers already, so those never collide.
-pub(super) fn id_key(id: &str) -> u64 {
+pub(crate) fn id_key(id: &str) -> u64 {
     id.parse().unwrap_or_else(|_| xxh3_64(id.as_bytes()))
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub(super) enum Section {
+pub(crate) enum Section {
     /// `bytes` is its size before any post was erased, so that erasing moves no part.
     Posts { count: u32, bytes: u32 },
     /// The keys of the ids that delete notices name.
@@ -62,11 +49,13 @@ pub(super) enum Section {
 
 /// What a scan saw, and where it put it.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(super) struct Summary {
+pub(crate) struct Summary {
     pub tally: Tally,
     pub sections: Vec<Section>,
-    /// Whether the text of some post was erased.
+    /// Whether the content of some post was erased.
     pub erased: bool,
+    /// If some posts have row numbers, whether those stand as their ids.
+    pub row_numbers: Option<bool>,
 }
 
 impl Summary {
@@ -82,7 +71,7 @@ impl Summary {
     }
 }
 
-pub(super) struct SpillWriter {
+pub(crate) struct SpillWriter {
     file: SectionsWriter,
     posts: Vec<u8>,
     count: u32,
@@ -135,8 +124,8 @@ impl SpillWriter {
     }
 }
 
-/// Writes a spill again without the text of the posts that are `deleted`, if any still has it.
-pub(super) fn erase(spill: &Path, mut deleted: impl FnMut() -> Result<bool>) -> Result<()> {
+/// Writes a spill again without the content of the posts that are `deleted`, if any still has it.
+pub(crate) fn erase(spill: &Path, mut deleted: impl FnMut() -> Result<bool>) -> Result<()> {
     let (old, mut summary) = (SectionsFile::open(spill)?, Summary::read(spill)?);
     let (mut new, mut buffer, mut posts) = (None, Vec::new(), Vec::new());
     for (index, section) in summary.sections.iter().enumerate() {
@@ -146,8 +135,8 @@ pub(super) fn erase(spill: &Path, mut deleted: impl FnMut() -> Result<bool>) -> 
             for post in decode_all(bytes) {
                 let mut post: Candidate = post?;
                 if deleted()? {
-                    is_changed |= !post.text.is_empty();
-                    (post.text, post.marks) = (&[], &[]);
+                    is_changed |= !post.content.is_empty();
+                    (post.content, post.details) = (&[], &[]);
                 }
                 encode(&post, &mut posts);
             }
@@ -164,11 +153,11 @@ pub(super) fn erase(spill: &Path, mut deleted: impl FnMut() -> Result<bool>) -> 
 }
 
 /// Some sections of one spill.
-pub(super) type Slice = (PathBuf, Vec<u32>);
+pub(crate) type Slice = (PathBuf, Vec<u32>);
 
 /// A run of candidates. They are numbered through all parts, in input order.
 #[derive(Debug, Default, Serialize, Deserialize)]
-pub(super) struct Part {
+pub(crate) struct Part {
     pub posts: Range<u32>,
     slices: Vec<Slice>,
     bytes: u32,
@@ -191,13 +180,20 @@ impl Part {
     }
 }
 
+/// A part ends once it has this many candidates, or this many bytes of them.
+#[derive(Clone, Copy)]
+pub(crate) struct PartSize {
+    pub posts: usize,
+    pub bytes: u32,
+}
+
 /// Where everything is in the spills of a run.
 #[derive(Debug, Default, Serialize, Deserialize)]
-pub(super) struct Layout {
+pub(crate) struct Layout {
     pub parts: Vec<Part>,
     /// The parts before this one hold the texts of evaluation sets.
     pub first_part: usize,
-    /// Each spill of the corpus with its posts.
+    /// Each spill but those of evaluation sets, with its posts.
     pub spills: Vec<(PathBuf, Range<u32>)>,
     pub deletes: Vec<Slice>,
     pub delete_count: u64,
@@ -218,7 +214,7 @@ impl Layout {
     }
 
     /// Says that the spills so far were those of evaluation sets.
-    pub fn start_corpus(&mut self) {
+    pub fn start_posts(&mut self) {
         *self = Self {
             first_part: self.parts.len(),
             parts: self.parts.split_off(0),
@@ -226,7 +222,7 @@ impl Layout {
         };
     }
 
-    pub fn add(&mut self, spill: &Path, sections: &[Section]) -> Result<()> {
+    pub fn add(&mut self, spill: &Path, sections: &[Section], size: PartSize) -> Result<()> {
         let first = self.posts();
         let note = |slices: &mut Vec<Slice>, index| match slices.last_mut() {
             Some((last, sections)) if last == spill => sections.push(index),
@@ -241,14 +237,14 @@ impl Layout {
                 Section::Posts { count, bytes } => {
                     let start = self.posts();
                     let is_full =
-                        |part: &Part| part.posts.len() >= PART_POSTS || part.bytes >= PART_BYTES;
+                        |part: &Part| part.posts.len() >= size.posts || part.bytes >= size.bytes;
                     if self.parts[self.first_part..].last().is_none_or(is_full) {
                         self.parts.push(Part { posts: start..start, ..Part::default() });
                     }
                     let part = self.parts.last_mut().expect("just added");
                     part.posts.end = start.checked_add(count).ok_or_else(|| {
                         Error::Input(
-                            "over 4 billion posts pass the filters; build several corpora".into(),
+                            "over 4 billion posts pass the filters; divide the inputs among several runs".into(),
                         )
                     })?;
                     part.bytes += bytes;
