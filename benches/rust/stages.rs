@@ -41,7 +41,7 @@ fn read(path: &Path, parse: bool) {
 }
 
 fn stages(criterion: &mut Criterion) {
-    let archive = Archive { seed: 0, lexicon: Lexicon::new([]), slim: false };
+    let archive = Archive { seed: 0, lexicon: Lexicon::new([]), slim: false, topic: None };
     let job = &Job::new(Resources { threads: Some(1), ..Resources::default() }, None).unwrap();
     let (folder, fresh) = (tempfile::tempdir().unwrap(), || tempfile::tempdir().unwrap());
     let raw = archive.write_files(folder.path(), TWEETS, 1).unwrap();

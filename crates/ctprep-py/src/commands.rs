@@ -6,7 +6,7 @@ use pyo3::prelude::*;
 
 use ctprep_core::corpus::select;
 use ctprep_core::{Resources, corpus, instances, verify as checks};
-use ctprep_synth::{Archive, Lexicon};
+use ctprep_synth::{Archive, Lexicon, Topic};
 
 use crate::text::Tokenizer;
 use crate::watch::{Run, in_python, interruptible};
@@ -89,6 +89,7 @@ pub fn sample_instances(folder: PathBuf, count: usize, run: Run) -> PyResult<Str
 }
 
 #[pyfunction]
+#[expect(clippy::too_many_arguments, reason = "they are those of the Python function")]
 pub fn write_synthetic(
     py: Python,
     folder: PathBuf,
@@ -97,8 +98,10 @@ pub fn write_synthetic(
     seed: u64,
     slim: bool,
     words: Vec<String>,
+    weeks: Option<u64>,
 ) -> PyResult<Vec<PathBuf>> {
-    let archive = Archive { seed, lexicon: Lexicon::new(words), slim };
+    let topic = weeks.map(|weeks| Topic { tweets, weeks });
+    let archive = Archive { seed, lexicon: Lexicon::new(words), slim, topic };
     Ok(interruptible(
         py,
         move || Ok(archive.write_files(&folder, tweets, files)),

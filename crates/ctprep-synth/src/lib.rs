@@ -2,10 +2,12 @@
 //!
 //! A tweet depends only on the seed and its number, so any stretch of an archive can be written
 //! alone, and a planted duplicate can copy a tweet of another file. The last digit of a tweet's id
-//! is its [`Kind`], which is the truth to check a corpus against.
+//! is its [`Kind`], which is the truth to check a corpus against. In an archive with a [`Topic`],
+//! the digit before it is 1 if the tweet is about that topic, and 0 if not.
 
 mod record;
 mod text;
+mod topic;
 
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
@@ -16,6 +18,7 @@ use fastrand::Rng;
 use rayon::prelude::*;
 
 pub use text::Lexicon;
+pub use topic::Topic;
 
 /// What a tweet was made to be.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -45,6 +48,8 @@ pub struct Archive {
     pub lexicon: Lexicon,
     /// Write only the id, time, text and language of each tweet.
     pub slim: bool,
+    /// Spread the tweets over weeks, in which more and more of them are about vaccines.
+    pub topic: Option<Topic>,
 }
 
 impl Archive {
@@ -73,12 +78,25 @@ impl Archive {
         (0..=from).rev().find(|&earlier| self.kind(earlier) == Kind::Original).unwrap_or(0)
     }
 
+    /// The tweet whose words this one has, or starts with.
+    fn source(&self, number: u64) -> u64 {
+        match self.kind(number) {
+            Kind::Original | Kind::Foreign | Kind::OffTopic => number,
+            _ => self.earlier(number, &mut self.random(number, 1)),
+        }
+    }
+
+    fn is_about_topic(&self, number: u64) -> bool {
+        let source = self.source(number);
+        self.topic.is_some_and(|topic| self.random(source, 4).f64() < topic.share(source))
+    }
+
     /// The full text of a tweet; for a retweet, that of its original.
     pub fn text(&self, number: u64) -> String {
         let random = &mut self.random(number, 1);
         let lexicon = &self.lexicon;
         let body = |number| lexicon.body(&mut self.random(number, 2), true);
-        let body = match self.kind(number) {
+        let mut body = match self.kind(number) {
             Kind::Original | Kind::Foreign => body(number),
             Kind::OffTopic => lexicon.body(random, false),
             Kind::Retweet => return self.text(self.earlier(number, random)),
@@ -86,6 +104,10 @@ impl Archive {
             Kind::NearDuplicate => lexicon.lengthen(body(self.earlier(number, random)), random),
             Kind::Lookalike => lexicon.blend(&body(self.earlier(number, random)), random),
         };
+        if self.topic.is_some() {
+            let random = &mut self.random(self.source(number), 5);
+            Topic::add_words(&mut body, self.is_about_topic(number), random);
+        }
         lexicon.decorate(&body, random)
     }
 

@@ -50,17 +50,29 @@ pub(crate) fn push_tweet(archive: &Archive, number: u64, out: &mut String) {
 
 fn tweet(archive: &Archive, number: u64, may_quote: bool, out: &mut String) -> fmt::Result {
     let (kind, random) = (archive.kind(number), &mut archive.random(number, 3));
-    let id = FIRST_ID + number * 1_000_000 + random.u64(..100_000) * 10 + kind as u64;
-    let second = FIRST_SECOND + (number / TWEETS_PER_SECOND) as i64;
+    let (mut tens, mut second) = (random.u64(..100_000), number / TWEETS_PER_SECOND);
+    if let Some(topic) = archive.topic {
+        tens = tens - tens % 10 + u64::from(archive.is_about_topic(number));
+        second = topic.second(number);
+    }
+    let id = FIRST_ID + number * 1_000_000 + tens * 10 + kind as u64;
+    let second = FIRST_SECOND + second as i64;
     let lang =
         if kind == Kind::Foreign { ["es", "fr", "pt", "und"][random.usize(..4)] } else { "en" };
     write!(out, r#"{{"created_at": "{}", "id": {id}, "id_str": "{id}", "text": "#, time(second))?;
     if archive.slim {
-        let text = if kind == Kind::Retweet { "RT @a: covid".into() } else { archive.text(number) };
+        let text = match (kind, archive.topic) {
+            (Kind::Retweet, None) => "RT @a: covid".into(),
+            (Kind::Retweet, Some(_)) => format!("RT @a: {}", archive.text(number)),
+            _ => archive.text(number),
+        };
         return write!(out, r#"{}, "lang": "{lang}"}}"#, Escaped(&text));
     }
 
-    let original = (kind == Kind::Retweet).then(|| archive.earlier(number, random));
+    let original = (kind == Kind::Retweet).then(|| match archive.topic {
+        Some(_) => archive.source(number),
+        None => archive.earlier(number, random),
+    });
     let full = match original {
         Some(original) => format!("RT @{}: {}", name(random), archive.text(original)),
         None => archive.text(number),
