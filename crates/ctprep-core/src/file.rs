@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use tempfile::TempPath;
-use xxhash_rust::xxh3::{Xxh3Default, xxh3_64};
+use xxhash_rust::xxh3::{Xxh3Default, xxh3_64, xxh3_128};
 
 use crate::error::{InFile, Result};
 
@@ -116,6 +116,11 @@ pub fn settle(from: &Path, to: &Path) -> Result<()> {
 /// A hash as a manifest spells it.
 pub(crate) fn spell(hash: u128) -> String {
     format!("xxh3-128:{hash:032x}")
+}
+
+/// The checksum of a whole file, as a manifest spells it.
+pub fn checksum(bytes: &[u8]) -> String {
+    spell(xxh3_128(bytes))
 }
 
 /// A short name for everything that a piece of work depends on.

@@ -12,6 +12,9 @@
 //! Both commands are a series of *tasks*. A task reads files and writes one, which appears by rename when
 //! it is whole ([`output`]). A [`Job`] lends the tasks its threads and hears of their progress.
 //!
+//! [`sample`] draws posts for a person to label, and [`predictions`] counts a model's answers in
+//! each [`period`].
+//!
 //! [`verify`] checks what they wrote, and [`text::columns`] offers the text stages on Arrow arrays.
 
 pub mod corpus;
@@ -24,9 +27,12 @@ mod job;
 mod orders;
 pub mod output;
 pub mod packing;
+pub mod period;
+pub mod predictions;
 mod prefetch;
 mod random;
 pub mod read;
+pub mod sample;
 mod scan;
 pub mod shards;
 pub mod text;

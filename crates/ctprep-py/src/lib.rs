@@ -7,6 +7,7 @@ mod columns;
 mod commands;
 mod output;
 mod reading;
+mod shares;
 mod stream;
 mod text;
 mod watch;
@@ -52,6 +53,10 @@ mod _core {
     use crate::output::{Claim, check_manifest, format_version, settle};
     #[pymodule_export]
     use crate::reading::{Posts, need_guards, preview};
+    #[pymodule_export]
+    use crate::shares::{
+        checksum, count_predictions, draw_sample, read_cells, sample_keys, save_frame,
+    };
     #[pymodule_export]
     use crate::stream::Stream;
     #[pymodule_export]

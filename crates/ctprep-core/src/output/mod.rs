@@ -12,7 +12,7 @@ mod store;
 mod table;
 mod workspace;
 
-pub use crate::file::{FileEntry, settle};
+pub use crate::file::{FileEntry, checksum, settle};
 pub(crate) use crate::file::{PendingFile, fingerprint};
 pub use claim::Claim;
 pub(crate) use folder::Folder;

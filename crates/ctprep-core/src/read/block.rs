@@ -92,6 +92,11 @@ impl Block {
         self.source.as_ref().map_or("", |source| &source.name)
     }
 
+    /// The names of its columns, if it is part of a table.
+    pub(crate) fn header(&self) -> &[String] {
+        self.columns.as_ref().map_or(&[], |columns| &columns.header)
+    }
+
     /// Tells its member from others, if that may have row numbers in place of ids.
     pub fn numbering(&self) -> Option<u64> {
         self.source.as_ref().filter(|source| !source.has_ids).map(|source| source.seed)

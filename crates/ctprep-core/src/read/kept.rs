@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use super::fields::describe;
 use super::{Block, Input, Options, Post, Purpose, Reader, Record};
 use crate::error::{Error, Result};
 
@@ -71,7 +72,10 @@ impl KeptSearch {
         self.missing.retain(|&(place, _)| post.kept[place].is_none());
         if !self.missing.is_empty() && self.advice.is_none() {
             self.advice = Some(match &block.columns {
-                Some(columns) => format!("In {}: {}", block.file(), columns.listed),
+                Some(columns) if columns.header.is_empty() => {
+                    format!("In {}: It has no columns", block.file())
+                }
+                Some(columns) => format!("In {}: {}", block.file(), describe(&columns.header)),
                 None => {
                     "In JSON, give the keys from the post down, as in user.followers_count".into()
                 }

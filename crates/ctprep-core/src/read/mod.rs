@@ -10,6 +10,7 @@
 
 mod batches;
 mod block;
+mod cells;
 mod columns;
 mod companions;
 pub mod dates;
@@ -20,6 +21,7 @@ mod json;
 mod kept;
 mod masks;
 mod paired;
+mod parallel;
 mod parquet;
 mod parse;
 mod preview;
@@ -41,8 +43,11 @@ use serde::{Deserialize, Serialize};
 
 pub use batches::{PostBatch, Posts};
 pub use block::Block;
+pub use cells::{Cells, cells};
 pub use inputs::{Input, list};
 pub use kept::{KeptCells, KeptSearch, kept_heading};
+pub use parallel::Account;
+pub(crate) use parallel::for_each_block;
 pub use preview::{Preview, preview};
 pub use record::{LABEL_SEPARATOR, Post, Record, is_row_number};
 pub use stand_in::is_stand_in;

@@ -25,8 +25,8 @@ pub(super) struct Columns {
     names: PerField<String>,
     /// The place of each kept column that the table has.
     pub kept: Vec<Option<usize>>,
-    /// A sentence that lists all its columns.
-    pub listed: String,
+    /// The names of all its columns, if it is a table.
+    pub header: Vec<String>,
     shape: &'static Shape,
     pub date_order: Option<DateOrder>,
     /// What was guessed, for the user.
@@ -56,9 +56,9 @@ impl Columns {
     /// For a format that leaves no choice: the name and form of each field.
     pub fn fixed(shape: &'static Shape, fields: &[(Field, &str, Form)]) -> Self {
         let (places, forms, names, kept, date_order, notes, is_text_guessed) = Default::default();
-        let listed = "It has no columns".into();
+        let header = Vec::new();
         let mut columns =
-            Self { places, forms, names, kept, listed, shape, date_order, notes, is_text_guessed };
+            Self { places, forms, names, kept, header, shape, date_order, notes, is_text_guessed };
         for &(field, name, form) in fields {
             (columns.names[field as usize], columns.forms[field as usize]) = (name.into(), form);
         }
@@ -122,7 +122,7 @@ impl Columns {
     }
 
     fn keep(&mut self, names: &[String], wanted: &Wanted) {
-        self.listed = describe(names);
+        self.header = names.to_vec();
         self.kept = wanted.kept.iter().map(|name| find_column(names, name)).collect();
         let lacking = wanted.kept.iter().zip(&self.kept).filter(|(_, place)| place.is_none());
         self.notes.extend(lacking.map(|(name, _)| format!("it has no column {name} to keep")));
