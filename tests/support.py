@@ -9,6 +9,7 @@ import subprocess
 import sys
 import tarfile
 import tempfile
+import time
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -112,6 +113,27 @@ def run(*arguments, **settings):
     done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
     assert "Traceback" not in done.stderr and "panicked" not in done.stderr, done.stderr
     return done
+
+
+def stop(arguments, pattern, number, delay=0.0):
+    """Send a signal a little after a file of this pattern has appeared."""
+    with subprocess.Popen(
+        [*COMMAND, *arguments, "--threads", "1"], stderr=subprocess.PIPE
+    ) as process:
+        while not any(path.exists() for path in _found(pattern)):
+            assert process.poll() is None, f"it ended before {pattern}"
+            time.sleep(0.001)
+        time.sleep(delay)
+        process.send_signal(number)
+        assert b"Traceback" not in process.communicate()[1]
+    return process.returncode
+
+
+def _found(pattern):
+    try:
+        return list(Path("out/.work").glob(f"*/{pattern}"))
+    except FileNotFoundError:
+        return []
 
 
 def invoke(module, *arguments, fails=False):

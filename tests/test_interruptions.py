@@ -5,14 +5,13 @@ import random
 import signal
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import pytest
 
 import ctprep
 from ctprep.synthetic import write_archive
-from support import COMMAND, data_files, deletion, isolated, rows, run, write
+from support import data_files, deletion, isolated, rows, run, stop, write
 
 pytestmark = pytest.mark.usefixtures("here")
 
@@ -36,27 +35,6 @@ def commands(unbroken):
         "corpus": ["build-corpus", unbroken / "raw", "-o", "out"],
         "instances": ["make-instances", unbroken / "corpus", "--dupe-factor", "2", "-o", "out"],
     }
-
-
-def stop(arguments, pattern, number, delay=0.0):
-    """Send a signal a little after a file of this pattern has appeared."""
-    with subprocess.Popen(
-        [*COMMAND, *arguments, "--threads", "1"], stderr=subprocess.PIPE
-    ) as process:
-        while not any(path.exists() for path in _found(pattern)):
-            assert process.poll() is None, f"it ended before {pattern}"
-            time.sleep(0.001)
-        time.sleep(delay)
-        process.send_signal(number)
-        assert b"Traceback" not in process.communicate()[1]
-    return process.returncode
-
-
-def _found(pattern):
-    try:
-        return list(Path("out/.work").glob(f"*/{pattern}"))
-    except FileNotFoundError:
-        return []
 
 
 @pytest.mark.parametrize(

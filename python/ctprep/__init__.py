@@ -3,8 +3,9 @@
 from ctprep._core import VERSION as __version__
 from ctprep.errors import CtprepError, InputError, OptionError, OutputError
 from ctprep.folders import Findings, verify
+from ctprep.labelling import Student, texts_of
 from ctprep.manifest import read_manifest
-from ctprep.pipeline import build_corpus, make_instances, select
+from ctprep.pipeline import build_corpus, label, make_instances, select
 from ctprep.reading import PostBatch, read_labelled, read_posts
 from ctprep.stream import InstanceStream
 from ctprep.text import Tokenizer, deduplicate, find_duplicates, normalize, split_sentences
@@ -17,11 +18,13 @@ __all__ = [
     "OptionError",
     "OutputError",
     "PostBatch",
+    "Student",
     "Tokenizer",
     "__version__",
     "build_corpus",
     "deduplicate",
     "find_duplicates",
+    "label",
     "make_instances",
     "normalize",
     "read_labelled",
@@ -29,5 +32,6 @@ __all__ = [
     "read_posts",
     "select",
     "split_sentences",
+    "texts_of",
     "verify",
 ]

@@ -12,8 +12,9 @@ import click
 import ctprep
 from ctprep import _core, console, folders, preview
 from ctprep.command import Command
+from ctprep.labelling import STUDENT
 from ctprep.options import DEFAULTS, Style
-from ctprep.pipeline import CORPUS, INSTANCES, SELECTED
+from ctprep.pipeline import CORPUS, INSTANCES, LABELS, SELECTED
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -59,6 +60,7 @@ def _run_options(output: str) -> Callable[[F], F]:
 
 _corpus = partial(_option, "corpus")
 _column = partial(_corpus, metavar="COLUMN")
+_labels = partial(_option, "labels")
 _select = partial(_option, "select")
 _instances = partial(_option, "instances")
 _style = _corpus(
@@ -179,6 +181,34 @@ def make_instances(corpus: str, output: str, **options: Any) -> None:
     with console.progress_bar() as progress:
         manifest = ctprep.make_instances(corpus, output, progress=progress, **options)
     click.echo("\n".join([*console.describe_instances(manifest), f"The shards are in {output}"]))
+
+
+@main.command()
+@click.argument("inputs", nargs=-1, required=True)
+@click.option("--model", default=STUDENT, show_default=True, metavar="FOLDER", help="The student.")
+@_run_options(LABELS)
+@_labels("--keep-column", "Copy this column of the input too. Repeatable.", metavar="COLUMN")
+@_labels("--keywords", "Keep only posts with one of these, separated by commas.", metavar="WORDS")
+@_labels("--lang", "Keep only these languages, separated by commas.", metavar="CODES")
+@_labels("--since", "Keep only posts from this date or time on, in UTC.", metavar="DATE")
+@_labels("--until", "Keep only posts before this date or time, in UTC.", metavar="DATE")
+@_labels("--no-retweets", "Drop retweets.")
+@_labels("--strict", "Stop at the first malformed record.")
+@_labels("--skip-bad-files", "Leave out files that are corrupt or of no known shape.")
+@_reading_options
+@console.friendly_errors()
+def label(inputs: tuple[str, ...], output: str, **options: Any) -> None:
+    """Label every post of an archive with a student from trainer.distil.
+
+    INPUTS are files, folders, a corpus, or - for standard input. The same command again resumes a
+    run, and a longer list of inputs extends the labels.
+    """
+    with console.progress_bar() as progress:
+        manifest = ctprep.label(inputs, output, progress=progress, **options)
+    for line in console.describe_damage(manifest):
+        click.echo(line, err=True)
+    click.echo("\n".join([*console.describe_inputs(manifest), f"The labels are in {output}"]))
+    click.echo("\n".join(console.describe_labels(manifest)))
 
 
 @main.command()

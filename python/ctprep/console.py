@@ -108,6 +108,24 @@ def _describe_selection(manifest: Manifest) -> list[str]:
     return lines
 
 
+def describe_labels(manifest: Manifest) -> list[str]:
+    """What was dropped, and the count of each label."""
+    counts = manifest["counts"]
+    dropped = [(f"  - {reason}", count) for reason, count in counts["dropped"].items() if count]
+    labels = [(f"  {label}", count) for label, count in counts["labels"].items()]
+    width = max(19, *(len(label) for label, _ in labels)) + 1
+    lines = [
+        f"{name:<{width}}{count:>13,}"
+        for name, count in [("read", counts["read"]), *dropped, ("labelled", counts["kept"])]
+    ]
+    lines += [f"{name:<{width}}{n:>13,}{n / counts['kept']:>8.1%}" for name, n in labels]
+    if cut := counts["cut_retweets"]:
+        lines.append(
+            f"{cut:,} retweets have only the start of their text, and were labelled by it."
+        )
+    return lines
+
+
 def describe_instances(manifest: Manifest) -> list[str]:
     """A table of both splits."""
     lines = [f"{'':<6}{'posts':>12}{'instances':>14}{'tokens each':>13}{'masks each':>12}"]

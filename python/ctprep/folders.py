@@ -48,6 +48,9 @@ def describe(folder: StrPath, samples: int) -> list[str]:
         for sample in json.loads(_core.sample_instances(folder, samples, local())):
             lines += _instance(sample, manifest["options"]["nsp"] != "off")
         return lines
+    if manifest["kind"] == "labels":
+        lines += console.describe_inputs(manifest) + console.describe_labels(manifest)
+        return lines + console.describe_damage(manifest)
     return lines + [f"{name}: {count}" for name, count in manifest["counts"].items()]
 
 
@@ -64,7 +67,8 @@ def _manifest(folder: StrPath) -> Manifest:
         kind, _ = manifest["kind"], manifest["ctprep_version"]
     except ValueError, KeyError, TypeError:
         raise InputError(f"{path} is damaged, or not one of ctprep's") from None
-    return read_manifest(text, kind, str(path)) if kind in ("corpus", "instances") else manifest
+    is_cores = kind in ("corpus", "instances", "labels")
+    return read_manifest(text, kind, str(path)) if is_cores else manifest
 
 
 def _posts(folder: Path, manifest: Manifest, count: int) -> list[str]:

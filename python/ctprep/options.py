@@ -16,22 +16,11 @@ Style = Literal["ct-bert", "cardiff", "bertweet"]
 DEFAULTS: Mapping[str, Mapping[str, Any]] = json.loads(_core.defaults())
 
 
-class CorpusOptions(TypedDict, total=False):
-    """The options of `ctprep build-corpus`."""
-
+class _ScanOptions(TypedDict, total=False):
     lang: str | Sequence[str]
     since: str | date | None
     until: str | date | None
     keywords: str | Sequence[str]
-    no_keywords: bool
-    keep_retweets: bool
-    exclude: StrPath | Sequence[StrPath]
-    exclude_text_column: Column
-    exclude_encoding: str | None
-    near_threshold: float
-    style: Style
-    cased: bool
-    dev_fraction: float
     strict: bool
     skip_bad_files: bool
     text_column: Column
@@ -41,6 +30,27 @@ class CorpusOptions(TypedDict, total=False):
     retweet_column: Column
     encoding: str | None
     date_order: Literal["dmy", "mdy"] | None
+
+
+class CorpusOptions(_ScanOptions, total=False):
+    """The options of `ctprep build-corpus`."""
+
+    no_keywords: bool
+    keep_retweets: bool
+    exclude: StrPath | Sequence[StrPath]
+    exclude_text_column: Column
+    exclude_encoding: str | None
+    near_threshold: float
+    style: Style
+    cased: bool
+    dev_fraction: float
+
+
+class LabelOptions(_ScanOptions, total=False):
+    """The options of `ctprep label`."""
+
+    keep_column: str | int | Sequence[str | int]
+    no_retweets: bool
 
 
 class SelectOptions(TypedDict, total=False):
@@ -101,6 +111,8 @@ def _plain(name: str, value: Any) -> Any:
     if name in ("lang", "keywords"):
         words = (word.strip() for text in listed(value) for word in str(text).split(","))
         return [word for word in words if word]
+    if name == "keep_column":
+        return [str(value)] if isinstance(value, str | int) else list(map(str, value))
     if name in ("exclude", "like"):
         return listed(value)
     return str(value) if name.endswith("_column") else value

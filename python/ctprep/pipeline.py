@@ -7,13 +7,23 @@ from typing import Any, Unpack
 
 from ctprep import _core, report, running
 from ctprep.errors import OptionError
+from ctprep.labelling import STUDENT, Student
 from ctprep.manifest import Manifest
-from ctprep.options import CorpusOptions, InstanceOptions, SelectOptions, StrPath, encode, listed
+from ctprep.options import (
+    CorpusOptions,
+    InstanceOptions,
+    LabelOptions,
+    SelectOptions,
+    StrPath,
+    encode,
+    listed,
+)
 from ctprep.running import Run, RunOptions
 from ctprep.text import Tokenizer
 
 CORPUS = "corpus"
 INSTANCES = "instances"
+LABELS = "labels"
 SELECTED = "selected"
 
 
@@ -23,6 +33,10 @@ class CorpusKeywords(CorpusOptions, RunOptions):
 
 class SelectKeywords(SelectOptions, RunOptions):
     """The options of `ctprep select`, with `_` for `-`."""
+
+
+class LabelKeywords(LabelOptions, RunOptions):
+    """The options of `ctprep label`, with `_` for `-`."""
 
 
 class InstanceKeywords(InstanceOptions, RunOptions):
@@ -65,6 +79,23 @@ def select(
     encoded, given = encode("select", options | {"n": n}), (list(like_texts), list(exclude_texts))
     with _run(**how) as run:
         text = _core.select_posts(corpus, output, encoded, given, overwrite, run)
+    return dict(json.loads(text))
+
+
+def label(
+    inputs: StrPath | Sequence[StrPath],
+    output: StrPath = LABELS,
+    *,
+    model: StrPath | Student = STUDENT,
+    overwrite: bool = False,
+    **keywords: Unpack[LabelKeywords],
+) -> Manifest:
+    """Write a student's answer for every post of files or folders; return the manifest."""
+    options, how = _divide(dict(keywords))
+    encoded = encode("labels", options)
+    student = model if isinstance(model, Student) else Student(model)
+    with _run(**how) as run:
+        text = student._core.label(listed(inputs), output, encoded, overwrite, run)
     return dict(json.loads(text))
 
 

@@ -34,7 +34,8 @@ def _library(texts: object) -> str:
     return type(texts).__module__.partition(".")[0]
 
 
-def _apply(function: Callable[..., Any], texts: Any, threads: int | None, *options: object) -> Any:
+def apply(function: Callable[..., Any], texts: Any, threads: int | None, *options: object) -> Any:
+    """Call a function of the core on texts, and give its result as the same kind of column."""
     run = partial(local, threads)
     if isinstance(texts, str | bytes):
         raise TypeError("pass a list of texts, not one text")
@@ -64,7 +65,7 @@ def normalize(
     texts: Any, *, cased: bool = False, style: Style = _STYLE, threads: int | None = None
 ) -> Any:
     """Each text as a family of models saw its tweets. Only CT-BERT's style is ever lower case."""
-    return _apply(
+    return apply(
         _core.normalize, texts, threads, json.dumps({"cased": bool(cased), "style": style})
     )
 
@@ -79,7 +80,7 @@ def split_sentences(
 ) -> Sequence[list[str] | None]: ...
 def split_sentences(texts: Any, *, threads: int | None = None) -> Any:
     """The sentences of each normalised text."""
-    return _apply(_core.split_sentences, texts, threads)
+    return apply(_core.split_sentences, texts, threads)
 
 
 @overload
@@ -94,7 +95,7 @@ def find_duplicates(
     texts: Any, *, near_threshold: float = _THRESHOLD, threads: int | None = None
 ) -> Any:
     """For each raw text, the index of the earlier, kept text that it repeats; otherwise null."""
-    return _apply(_core.find_duplicates, texts, threads, near_threshold)
+    return apply(_core.find_duplicates, texts, threads, near_threshold)
 
 
 @overload
@@ -184,4 +185,4 @@ class Tokenizer:
     ) -> Sequence[list[int] | None]: ...
     def encode(self, texts: Any, *, threads: int | None = None) -> Any:
         """The ids of each text. Nothing is added, and a literal `[MASK]` is plain text."""
-        return _apply(self._core.encode, texts, threads)
+        return apply(self._core.encode, texts, threads)

@@ -7,9 +7,12 @@
 //! [`instances::make`] turns a corpus into *instances*, which are masked sentence pairs.
 //! [`text::vocabulary`] tokenises each post once, and [`shards`] encodes the result.
 //!
+//! [`labels::label`] gives every post of an archive the answer of a [`student`]. It shares the `scan`
+//! of its inputs with the corpus.
+//!
 //! [`packing`] lays instances out in full rows for the trainer.
 //!
-//! Both commands are a series of *tasks*. A task reads files and writes one, which appears by rename when
+//! Each command is a series of *tasks*. A task reads files and writes one, which appears by rename when
 //! it is whole ([`output`]). A [`Job`] lends the tasks its threads and hears of their progress.
 //!
 //! [`sample`] draws posts for a person to label, and [`predictions`] counts a model's answers in
@@ -24,6 +27,7 @@ mod file;
 pub mod filter;
 pub mod instances;
 mod job;
+pub mod labels;
 mod orders;
 pub mod output;
 pub mod packing;
@@ -35,6 +39,7 @@ pub mod read;
 pub mod sample;
 mod scan;
 pub mod shards;
+pub mod student;
 pub mod text;
 pub mod verify;
 

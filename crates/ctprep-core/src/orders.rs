@@ -3,7 +3,7 @@
 use crate::corpus::select;
 use crate::error::{Error, InFile, Result};
 use crate::job::{Order, Stage};
-use crate::{VERSION, corpus, instances, scan};
+use crate::{VERSION, corpus, instances, labels, scan};
 
 /// Runs the tasks of one order. The answer holds their outputs or their error.
 pub fn fulfil(order: &str) -> String {
@@ -19,6 +19,8 @@ fn outputs(order: &str) -> Result<serde_json::Value> {
         (VERSION, corpus::Writing::NAME) => order.fulfil::<corpus::Writing>(),
         (VERSION, select::Scoring::NAME) => order.fulfil::<select::Scoring>(),
         (VERSION, select::Copying::NAME) => order.fulfil::<select::Copying>(),
+        (VERSION, labels::Predicting::NAME) => order.fulfil::<labels::Predicting>(),
+        (VERSION, labels::Tabulating::NAME) => order.fulfil::<labels::Tabulating>(),
         (VERSION, instances::Tokenizing::NAME) => order.fulfil::<instances::Tokenizing>(),
         (VERSION, instances::Sharding::NAME) => order.fulfil::<instances::Sharding>(),
         (version, _) => Err(Error::Option(format!(

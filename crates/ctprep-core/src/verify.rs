@@ -75,12 +75,9 @@ pub fn verify(folder: &Path, job: &Job) -> Result<Findings> {
         faults.push(format!("{}: its counts are not those of the shards", path.display()));
     }
     // A reader that takes every file of a subfolder would take a stray one too.
-    for split in SPLITS.iter().filter(|_| matches!(kind, Some(Kind::Corpus | Kind::Instances))) {
-        for entry in fs::read_dir(folder.join(split)).into_iter().flatten().flatten() {
-            let name = format!("{split}/{}", entry.file_name().display());
-            if name.contains("/part-") && !files.iter().any(|file| file.path == name) {
-                faults.push(format!("{}: not in manifest.json", entry.path().display()));
-            }
+    for name in kind.iter().flat_map(|kind| kind.parts(folder)) {
+        if !files.iter().any(|file| file.path == name) {
+            faults.push(format!("{}: not in manifest.json", folder.join(name).display()));
         }
     }
     let instances = totals.iter().map(|counts| counts.instances).sum();

@@ -3,13 +3,13 @@
 use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
-use arrow_array::types::UInt32Type;
+use arrow_array::types::{Float32Type, UInt32Type};
 use arrow_array::{Array, ArrayRef};
 use arrow_schema::DataType;
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedStr;
-use pyo3::types::{PyList, PyString};
+use pyo3::types::{PyByteArray, PyList, PyString};
 use pyo3_arrow::PyChunkedArray;
 use pyo3_arrow::input::AnyArray;
 
@@ -113,6 +113,12 @@ impl Column {
 fn export(py: Python, chunks: Vec<ArrayRef>, as_list: bool) -> PyResult<Bound<PyAny>> {
     if !as_list {
         return Ok(Bound::new(py, PyChunkedArray::from_array_refs(chunks)?)?.into_any());
+    }
+    // Rows of numbers are for NumPy, and no object is made for each.
+    if chunks[0].as_fixed_size_list_opt().is_some() {
+        let rows = chunks.iter().map(|chunk| chunk.as_fixed_size_list().values());
+        let bytes = rows.map(|rows| rows.as_primitive::<Float32Type>().values().inner().as_slice());
+        return Ok(PyByteArray::new(py, &bytes.collect::<Vec<_>>().concat()).into_any());
     }
     let (list, mut numbers) = (PyList::empty(py), Vec::new());
     let mut fill = || {

@@ -18,6 +18,7 @@ pub fn defaults() -> String {
     to_json(&serde_json::json!({
         "corpus": corpus::Options::default(),
         "select": select::Options::default(),
+        "labels": ctprep_core::labels::Options::default(),
         "instances": instances::Options::default(),
         "resources": Resources::default(),
     }))

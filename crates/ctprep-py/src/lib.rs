@@ -5,6 +5,7 @@
 mod batches;
 mod columns;
 mod commands;
+mod labelling;
 mod output;
 mod reading;
 mod shares;
@@ -49,6 +50,8 @@ mod _core {
         build_corpus, defaults, fulfil, make_instances, sample_instances, select_posts, verify,
         write_synthetic,
     };
+    #[pymodule_export]
+    use crate::labelling::{LabelledTexts, Student};
     #[pymodule_export]
     use crate::output::{Claim, check_manifest, format_version, settle};
     #[pymodule_export]

@@ -1,12 +1,11 @@
 //! Which corpus a folder of instances came from, and whether that has changed since.
 
-use std::iter::repeat_n;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
 use crate::corpus::{Corpus, post_files};
-use crate::output::{FileEntry, Kind, Manifest, fingerprint};
+use crate::output::{FileEntry, Kind, Manifest, fingerprint, relative};
 
 /// The corpus that the instances came from.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -22,12 +21,7 @@ pub struct CorpusNote {
 
 impl CorpusNote {
     pub(super) fn new(corpus: &Path, posts: &[FileEntry], instances: &Path) -> Self {
-        let ends = instances.canonicalize().ok().zip(corpus.canonicalize().ok());
-        let relative = ends.map(|(from, to)| {
-            let shared = from.iter().zip(&to).take_while(|(a, b)| a == b).count();
-            let up = repeat_n("..".as_ref(), from.iter().count() - shared);
-            up.chain(to.iter().skip(shared)).collect::<PathBuf>().display().to_string()
-        });
+        let relative = relative(instances, corpus).map(|way| way.display().to_string());
         Self { path: corpus.display().to_string(), relative, fingerprint: fingerprint(&posts) }
     }
 

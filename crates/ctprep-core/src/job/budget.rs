@@ -36,6 +36,12 @@ impl Budget {
         Ok((Self { size, free: size.into(), returned: Condvar::new() }, threads as usize))
     }
 
+    /// A budget to use in place of this one while `bytes` are held for good, if it has that many.
+    pub fn less(&self, bytes: u64) -> Option<Self> {
+        let size = self.size.checked_sub(bytes)?;
+        Some(Self { size, free: size.into(), returned: Condvar::new() })
+    }
+
     /// The largest lease.
     pub fn size(&self) -> u64 {
         self.size

@@ -3,7 +3,6 @@
 //! Tasks write under `.work/`. Their results move into the folder only when all are done, so a
 //! run that fails leaves what was there, and the next run finds the finished tasks.
 
-use std::fs;
 use std::ops::Deref;
 use std::path::{Path, PathBuf};
 
@@ -15,8 +14,6 @@ use super::store::{Disk, WORK};
 use super::{Claim, FileEntry, PendingFile, Workspace, settle};
 use crate::error::{Error, InFile, Result};
 use crate::job::Job;
-
-const DATA_FOLDERS: [&str; 3] = ["train", "dev", "duplicates"];
 
 pub(crate) struct Folder<B> {
     root: PathBuf,
@@ -44,11 +41,7 @@ impl<B: Serialize + DeserializeOwned> Folder<B> {
             previous.map_err(|cause| Error::Output(format!("{cause}. Choose another --output")))?;
         // Someone else's file must neither be replaced nor pass for one of our parts.
         let mut names: Vec<String> = loose.iter().map(|&name| name.to_owned()).collect();
-        for data in DATA_FOLDERS {
-            let entries = fs::read_dir(root.join(data)).into_iter().flatten().flatten();
-            let found = entries.map(|entry| entry.file_name().to_string_lossy().into_owned());
-            names.extend(found.filter(|n| n.starts_with("part-")).map(|n| format!("{data}/{n}")));
-        }
+        names.extend(kind.parts(root));
         claim.refuse_strangers(&names)?;
         Ok(Self { root: root.to_owned(), kind, previous, workspace: None, claim })
     }
@@ -96,6 +89,14 @@ impl<B: Serialize + DeserializeOwned> Folder<B> {
         self.claim.close_journal()?;
         Ok(manifest)
     }
+}
+
+/// The way from one folder to another, which holds when both are moved together.
+pub(crate) fn relative(from: &Path, to: &Path) -> Option<PathBuf> {
+    let (from, to) = (from.canonicalize().ok()?, to.canonicalize().ok()?);
+    let shared = from.iter().zip(&to).take_while(|(a, b)| a == b).count();
+    let up = std::iter::repeat_n("..".as_ref(), from.iter().count() - shared);
+    Some(up.chain(to.iter().skip(shared)).collect())
 }
 
 impl<B> Drop for Folder<B> {

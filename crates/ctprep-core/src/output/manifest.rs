@@ -22,6 +22,8 @@ pub enum Kind {
     Corpus,
     /// From `make-instances`.
     Instances,
+    /// From `label`.
+    Labels,
     /// From `trainer.pretrain`.
     Pretrain,
     /// From `trainer.finetune`.
@@ -43,6 +45,7 @@ impl Kind {
         match self {
             Self::Corpus => "ctprep build-corpus",
             Self::Instances => "ctprep make-instances",
+            Self::Labels => "ctprep label",
             Self::Pretrain => "trainer.pretrain",
             Self::Finetune => "trainer.finetune",
             Self::Evaluate => "trainer.evaluate",
@@ -51,6 +54,22 @@ impl Kind {
             Self::Relabel => "trainer.relabel",
             Self::Trends => "ctprep trends",
         }
+    }
+
+    /// The files in `root` that a reader would take for parts of such a folder.
+    pub(crate) fn parts(self, root: &Path) -> Vec<String> {
+        let folders: &[&str] = match self {
+            Self::Corpus | Self::Instances => &["train/", "dev/", "duplicates/"],
+            Self::Labels => &[""],
+            _ => &[],
+        };
+        let mut parts = Vec::new();
+        for folder in folders {
+            let entries = fs::read_dir(root.join(folder)).into_iter().flatten().flatten();
+            let names = entries.map(|entry| entry.file_name().to_string_lossy().into_owned());
+            parts.extend(names.filter(|n| n.starts_with("part-")).map(|n| format!("{folder}{n}")));
+        }
+        parts
     }
 
     /// The layout in which this release writes such a folder.

@@ -15,7 +15,7 @@ mod workspace;
 pub use crate::file::{FileEntry, checksum, settle};
 pub(crate) use crate::file::{PendingFile, fingerprint};
 pub use claim::Claim;
-pub(crate) use folder::Folder;
+pub(crate) use folder::{Folder, relative};
 pub use manifest::{Kind, Manifest, check_header};
 pub(crate) use manifest::{NAME as MANIFEST, stays_inside};
 pub(crate) use sections::{

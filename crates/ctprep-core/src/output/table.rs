@@ -45,6 +45,11 @@ impl TableWriter {
         self.writer.write(batch).writing(&self.path)
     }
 
+    /// Writes out the rows so far as a row group.
+    pub fn end_group(&mut self) -> Result<()> {
+        self.writer.flush().writing(&self.path)
+    }
+
     pub fn commit(self) -> Result<FileEntry> {
         self.writer.into_inner().writing(&self.path)?.commit(self.rows)
     }

@@ -161,6 +161,8 @@ pub(super) struct Wanted {
     pub skip_retweets: bool,
     /// Whether a post is of use even if its time cannot be read.
     pub is_time_optional: bool,
+    /// Whether dates that may have the day or the month first stop the run.
+    pub refuses_doubtful_dates: bool,
     /// Whether a label may be told by its values alone.
     pub guess_label: bool,
     /// Whether the caller's results must line up with the rows of a table, empty ones included.
@@ -177,6 +179,8 @@ impl Wanted {
             Some("none") => Choice::Nowhere,
             Some(name) => Choice::Named(name.to_owned()),
         };
+        let is_filtered = matches!(purpose, Purpose::Corpus { .. } | Purpose::Labelling { .. });
+        let has_time = is_filtered || matches!(purpose, Purpose::Listing { .. });
         let choices = Field::ALL.map(|field| match (field, &purpose) {
             (Text, _) => choice(&options.text_column),
             (LongText | Title, _) if options.text_column.is_none() => Choice::Usual,
@@ -185,22 +189,21 @@ impl Wanted {
             (Answer, Purpose::Labelled(None)) | (Label | Answer, Purpose::PerhapsLabelled) => {
                 Choice::Usual
             }
-            (Clock, Purpose::Corpus { .. } | Purpose::Listing { .. })
-                if options.time_column.is_none() =>
-            {
-                Choice::Usual
-            }
-            (Time, Purpose::Corpus { .. } | Purpose::Listing { .. }) => {
-                choice(&options.time_column)
-            }
-            (Language, Purpose::Corpus { .. }) => choice(&options.lang_column),
-            (Retweet, Purpose::Corpus { .. }) => choice(&options.retweet_column),
-            (Original, Purpose::Corpus { .. }) if options.retweet_column.is_none() => Choice::Usual,
+            (Clock, _) if has_time && options.time_column.is_none() => Choice::Usual,
+            (Time, _) if has_time => choice(&options.time_column),
+            (Language, _) if is_filtered => choice(&options.lang_column),
+            (Retweet, _) if is_filtered => choice(&options.retweet_column),
+            (Original, _) if is_filtered && options.retweet_column.is_none() => Choice::Usual,
             _ => Choice::Nowhere,
         });
-        let skip_retweets = matches!(purpose, Purpose::Corpus { keep_retweets: false });
+        let skip_retweets = matches!(
+            purpose,
+            Purpose::Corpus { keep_retweets: false }
+                | Purpose::Labelling { keep_retweets: false, .. }
+        );
         let keep_empty_rows = matches!(purpose, Purpose::Text | Purpose::Listing { .. });
-        let is_time_optional = matches!(purpose, Purpose::Listing { .. });
+        let is_time_optional =
+            matches!(purpose, Purpose::Listing { .. } | Purpose::Labelling { .. });
         let guess_label = matches!(purpose, Purpose::Labelled(_));
         let date_order = options.date_order;
         Self {
@@ -208,6 +211,7 @@ impl Wanted {
             kept: purpose.kept().to_vec(),
             skip_retweets,
             is_time_optional,
+            refuses_doubtful_dates: is_filtered,
             guess_label,
             keep_empty_rows,
             keep_row_numbers: false,

@@ -94,7 +94,8 @@ pub fn list(names: &[PathBuf], output: Option<&Path>) -> Result<Vec<Input>> {
     Ok(inputs)
 }
 
-fn describe(path: &Path) -> Result<Input> {
+/// One file as it is now.
+pub(crate) fn describe(path: &Path) -> Result<Input> {
     let metadata = Some(fs::metadata(path).reading(path)?).filter(fs::Metadata::is_file);
     // `./a` and `a` are one name, but `./-` is a file and `-` is not.
     let tidy: PathBuf = path.components().filter(|part| *part != Component::CurDir).collect();

@@ -44,6 +44,7 @@ use serde::{Deserialize, Serialize};
 pub use batches::{PostBatch, Posts};
 pub use block::Block;
 pub use cells::{Cells, cells};
+pub(crate) use inputs::describe;
 pub use inputs::{Input, list};
 pub use kept::{KeptCells, KeptSearch, kept_heading};
 pub use parallel::Account;
@@ -104,6 +105,13 @@ pub enum Purpose {
         /// Whether retweets are wanted.
         keep_retweets: bool,
     },
+    /// All that a corpus and a listing need. A time that cannot be read is left out.
+    Labelling {
+        /// Whether retweets are wanted.
+        keep_retweets: bool,
+        /// Columns, named as in [`Options`].
+        kept: Vec<String>,
+    },
     /// Its label, from this column if one is named.
     Labelled(Option<String>),
     /// Its label, if a name or its shape suggests that it has one.
@@ -113,7 +121,7 @@ pub enum Purpose {
 impl Purpose {
     /// The columns to keep.
     fn kept(&self) -> &[String] {
-        if let Self::Listing { kept } = self { kept } else { &[] }
+        if let Self::Listing { kept } | Self::Labelling { kept, .. } = self { kept } else { &[] }
     }
 }
 

@@ -195,12 +195,12 @@ impl<'s> Interpreter<'s> {
         });
         let time = match time.transpose() {
             Ok(time) => time,
+            Err(error @ DateError::Ambiguous(_)) if wanted.refuses_doubtful_dates => {
+                return Err(Error::Input(damage(error.to_string()).to_string()));
+            }
             Err(error) if wanted.is_time_optional => {
                 self.note(values, error.remark());
                 None
-            }
-            Err(error @ DateError::Ambiguous(_)) => {
-                return Err(Error::Input(damage(error.to_string()).to_string()));
             }
             Err(error) => return visit(line, Record::Malformed(damage(error.to_string()), &text)),
         };

@@ -123,6 +123,17 @@ impl Deletes {
         Ok(posts)
     }
 
+    /// How many candidates are left of each of these runs, which lie end to end.
+    pub fn survivors(&self, runs: &[Range<u32>]) -> Result<Vec<u64>> {
+        let mut counts: Vec<u64> = runs.iter().map(|run| run.len() as u64).collect();
+        for part in 0..self.layout.parts.len() {
+            for post in self.of_part(part)? {
+                counts[runs.partition_point(|run| run.end <= post)] -= 1;
+            }
+        }
+        Ok(counts)
+    }
+
     fn erase(&self, spill: usize, job: &Job) -> Result<()> {
         let (path, posts) = &self.layout.spills[spill];
         let mut loaded = (usize::MAX, Vec::new());

@@ -1,0 +1,62 @@
+//! A fully connected layer.
+
+use multiversion::multiversion;
+
+/// The outputs that are summed at once, in registers.
+const BLOCK: usize = 32;
+
+type Block = [f32; BLOCK];
+
+pub(super) struct Dense {
+    /// By block of outputs, then by input. The last block is filled with zeros.
+    weights: Vec<Block>,
+    bias: Vec<f32>,
+}
+
+impl Dense {
+    /// `weight` gives that of an input for an output.
+    pub fn new(inputs: usize, bias: Vec<f32>, weight: impl Fn(usize, usize) -> f32) -> Self {
+        let outputs = bias.len();
+        let block = |first: usize, input| {
+            std::array::from_fn(
+                |at| if first + at < outputs { weight(input, first + at) } else { 0.0 },
+            )
+        };
+        let blocks = (0..outputs)
+            .step_by(BLOCK)
+            .flat_map(|first| (0..inputs).map(move |input| (first, input)));
+        Self { weights: blocks.map(|(first, input)| block(first, input)).collect(), bias }
+    }
+
+    pub fn inputs(&self) -> usize {
+        self.weights.len() / self.bias.len().div_ceil(BLOCK)
+    }
+
+    pub fn outputs(&self) -> usize {
+        self.bias.len()
+    }
+
+    pub fn apply(&self, inputs: &[f32], out: &mut [f32]) {
+        products(&self.weights, inputs, out);
+        out.iter_mut().zip(&self.bias).for_each(|(sum, bias)| *sum += bias);
+    }
+}
+
+/// Even and odd inputs have sums of their own, or each addition would wait for the last.
+#[multiversion(targets("x86_64+avx512f", "x86_64+avx2"))]
+fn products(weights: &[Block], inputs: &[f32], out: &mut [f32]) {
+    let add = |sums: &mut Block, weights: &Block, input: f32| {
+        sums.iter_mut().zip(weights).for_each(|(sum, weight)| *sum += input * weight);
+    };
+    let (pairs, last) = inputs.as_chunks::<2>();
+    for (weights, out) in weights.chunks(inputs.len()).zip(out.chunks_mut(BLOCK)) {
+        let (mut even, mut odd) = ([0.0; BLOCK], [0.0; BLOCK]);
+        for (weights, inputs) in weights.as_chunks::<2>().0.iter().zip(pairs) {
+            add(&mut even, &weights[0], inputs[0]);
+            add(&mut odd, &weights[1], inputs[1]);
+        }
+        last.iter().for_each(|&input| add(&mut even, &weights[inputs.len() - 1], input));
+        let sums: Block = std::array::from_fn(|at| even[at] + odd[at]);
+        out.copy_from_slice(&sums[..out.len()]);
+    }
+}
