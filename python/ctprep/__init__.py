@@ -7,6 +7,9 @@ from ctprep.labelling import Student, texts_of
 from ctprep.manifest import read_manifest
 from ctprep.pipeline import build_corpus, label, make_instances, select
 from ctprep.reading import PostBatch, read_labelled, read_posts
+from ctprep.shares.results import Trends
+from ctprep.shares.sample import sample
+from ctprep.shares.trends import trends
 from ctprep.stream import InstanceStream
 from ctprep.text import Tokenizer, deduplicate, find_duplicates, normalize, split_sentences
 
@@ -20,6 +23,7 @@ __all__ = [
     "PostBatch",
     "Student",
     "Tokenizer",
+    "Trends",
     "__version__",
     "build_corpus",
     "deduplicate",
@@ -30,8 +34,10 @@ __all__ = [
     "read_labelled",
     "read_manifest",
     "read_posts",
+    "sample",
     "select",
     "split_sentences",
     "texts_of",
+    "trends",
     "verify",
 ]

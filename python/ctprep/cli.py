@@ -15,6 +15,8 @@ from ctprep.command import Command
 from ctprep.labelling import STUDENT
 from ctprep.options import DEFAULTS, Style
 from ctprep.pipeline import CORPUS, INSTANCES, LABELS, SELECTED
+from ctprep.shares import wording
+from ctprep.shares.results import By
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -30,6 +32,7 @@ def _option(command: str, flag: str, help: str, **settings: Any) -> Callable[[F]
 
 
 _threads = click.option("--threads", type=int, help="Threads to use.  [default: every core]")
+_memory = _option("resources", "--memory", "The most memory to use.", metavar="SIZE")
 
 
 def _run_options(output: str) -> Callable[[F], F]:
@@ -45,7 +48,7 @@ def _run_options(output: str) -> Callable[[F], F]:
                 "resources", "--temp-dir", "Where intermediate files go.  [default: in the output]",
                 metavar="FOLDER",
             ),
-            _option("resources", "--memory", "The most memory to use.", metavar="SIZE"),
+            _memory,
             _threads,
             click.option(
                 "-o", "--output", default=output, show_default=True, metavar="FOLDER",
@@ -63,6 +66,13 @@ _column = partial(_corpus, metavar="COLUMN")
 _labels = partial(_option, "labels")
 _select = partial(_option, "select")
 _instances = partial(_option, "instances")
+_text_column = _column(
+    "--text-column", "Where the text is: a name, a number from 1, or a dotted path."
+)
+_id_column = _column("--id-column", "Where the id is, or `none`.")
+_time_column = _column("--time-column", "Where the time is, or `none`.")
+_encoding = _corpus("--encoding", "The encoding of inputs that are not UTF-8.", metavar="NAME")
+_date_order = _corpus("--date-order", "How to read 01/02/2020.", type=click.Choice(["dmy", "mdy"]))
 _style = _corpus(
     "--style", "Write posts as this family of models saw them.", type=click.Choice(get_args(Style))
 )
@@ -70,13 +80,13 @@ _style = _corpus(
 
 def _reading_options(command: Callable[..., Any]) -> Any:
     options: list[Callable[[Any], Any]] = [
-        _column("--text-column", "Where the text is: a name, a number from 1, or a dotted path."),
-        _column("--id-column", "Where the id is, or `none`."),
-        _column("--time-column", "Where the time is, or `none`."),
+        _text_column,
+        _id_column,
+        _time_column,
         _column("--lang-column", "Where the language is, or `none`."),
         _column("--retweet-column", "What is true for a retweet, or `none`."),
-        _corpus("--encoding", "The encoding of inputs that are not UTF-8.", metavar="NAME"),
-        _corpus("--date-order", "How to read 01/02/2020.", type=click.Choice(["dmy", "mdy"])),
+        _encoding,
+        _date_order,
     ]
     for option in reversed(options):
         command = option(command)
@@ -209,6 +219,85 @@ def label(inputs: tuple[str, ...], output: str, **options: Any) -> None:
         click.echo(line, err=True)
     click.echo("\n".join([*console.describe_inputs(manifest), f"The labels are in {output}"]))
     click.echo("\n".join(console.describe_labels(manifest)))
+
+
+_by = click.option(
+    "--by", type=click.Choice(get_args(By)), default="week", show_default=True,
+    help="The length of a period.",
+)  # fmt: skip
+_prediction_column = click.option(
+    "--prediction-column", metavar="COLUMN", help="Where the predictions have their label."
+)
+
+
+@main.command()
+@click.argument("inputs", nargs=-1, required=True)
+@click.option("-n", type=click.IntRange(1), required=True, help="How many posts to draw.")
+@_by
+@click.option("--predictions", metavar="TABLE", help="Draw more of the rarely predicted labels.")
+@click.option(
+    "-o", "--output", default="sample.csv", show_default=True, metavar="FILE",
+    help="Where to write. A sample that is there is enlarged.",
+)  # fmt: skip
+@click.option("--seed", default=0, show_default=True, help="The source of all randomness.")
+@click.option("--overwrite", is_flag=True, help="Replace a sample that has no labels yet.")
+@_prediction_column
+@_text_column
+@_id_column
+@_time_column
+@_encoding
+@_date_order
+@_threads
+@_memory
+@_option("resources", "--temp-dir", "Where intermediate files go.", metavar="FOLDER")
+@console.friendly_errors()
+def sample(inputs: tuple[str, ...], n: int, output: str, **options: Any) -> None:
+    """Draw posts at random, for you to label.
+
+    INPUTS are files, folders, or - for standard input. Each period gives equally many posts. The
+    same command with a larger -n adds rows, and keeps your labels.
+    """
+    with console.progress_bar() as progress:
+        ctprep.sample(inputs, n, output, progress=progress, **options)
+    click.echo(f"The sample is in {output}. Fill in its column `label`, from the top")
+
+
+@main.command()
+@click.argument("predictions", default=LABELS)
+@click.option("--gold", metavar="FILE", help="A sample that you have labelled.")
+@_by
+@click.option("--group", metavar="COLUMN", help="Give shares for each value of this column.")
+@click.option(
+    "--compare", nargs=2, multiple=True, metavar="FIRST SECOND",
+    help="Give the difference between two dates, ranges (DATE..DATE) or groups. Repeatable.",
+)  # fmt: skip
+@click.option(
+    "-o", "--output", default="trends", show_default=True, metavar="FOLDER", help="Where to write."
+)
+@click.option("--overwrite", is_flag=True, help="Replace output made in another way.")
+@click.option("--assume-random", is_flag=True, help="Use gold rows that do not look random.")
+@click.option(
+    "--label-column", default="label", show_default=True, metavar="COLUMN",
+    help="Where the sample has your label.",
+)  # fmt: skip
+@_prediction_column
+@_id_column
+@_time_column
+@_encoding
+@_date_order
+@_threads
+@_memory
+@console.friendly_errors()
+def trends(predictions: str, gold: str | None, output: str, **options: Any) -> None:
+    """Estimate each label's share over time, with 95% intervals.
+
+    PREDICTIONS is the output of `ctprep label`, or any table with id, prediction and created_at;
+    `labels` by default. Without --gold, the counts are not corrected for the classifier's errors.
+    """
+    with console.progress_bar() as progress:
+        found = ctprep.trends(predictions, gold, output, progress=progress, **options)
+    click.echo("\n".join(wording.summary(found)))
+    click.echo(f"The shares are in {output}; report.html there shows them")
 
 
 @main.command()
