@@ -76,6 +76,26 @@ def test_arbitrary_unicode(model, texts):
     assert differences(model, texts) == []
 
 
+def test_ascii_and_its_neighbours_at_every_place_in_a_block(model):
+    draw, parts = (
+        random.Random(0),
+        [*PIECES, *"'''sdt aZ09#.[é’\u2003\x85\u0338=", "'ll", "[unused7]"],
+    )
+    texts = ["".join(draw.choices(parts, k=draw.randrange(90))) for _ in range(1500)]
+    plain = [part for part in parts if part.isascii() and "unused" not in part and "|" not in part]
+    texts += ["".join(draw.choices(plain, k=90)) for _ in range(500)]
+    texts += [("stayhome" * 9)[:n] for n in range(70)] + ["\0" * n for n in (31, 32, 33, 64)]
+    assert differences(model, texts * 2) == []
+
+
+def test_a_full_cache_gives_the_same_ids():
+    draw = random.Random(0)
+    texts = [" ".join(f"{draw.randrange(10**6)}" for _ in range(100)) for _ in range(2000)]
+    tokenizer = load(ROBERTA)
+    first, again = (tokenizer.encode(texts, threads=1)[::20] for _ in range(2))
+    assert first == again == oracle(ROBERTA)(texts[::20])
+
+
 def test_pieces_that_tie_are_cut_as_in_the_library(model):
     assert differences(model, [f"thi{c * n}" for c in "acos!." for n in range(2, 12)]) == []
 

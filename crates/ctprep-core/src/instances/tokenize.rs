@@ -1,5 +1,6 @@
 //! The task that turns one corpus file into a file of the store.
 
+use std::borrow::Cow;
 use std::fs::File;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
@@ -14,7 +15,7 @@ use super::store::Document;
 use crate::error::{Error, InFile, Result};
 use crate::job::{Job, Stage};
 use crate::output::{FileEntry, Sections, SectionsWriter};
-use crate::text::vocabulary::{Kind, Vocabulary};
+use crate::text::vocabulary::{Kind, Lists, Vocabulary};
 
 /// The stage with one task for each file.
 #[derive(Clone, Serialize, Deserialize)]
@@ -60,7 +61,7 @@ impl Tokenizing {
         let column = ProjectionMask::columns(builder.parquet_schema(), ["sentences"]);
         let (mut writer, vocabulary) = (SectionsWriter::create(to)?, &*self.vocabulary);
         let (mut encoder, mut post) = (vocabulary.encoder(), Document::default());
-        let mut spaced = String::new();
+        let mut ids = Lists::default();
         for batch in builder.with_projection(column).build().reading(path)? {
             job.check()?;
             let batch = batch.reading(path)?;
@@ -70,18 +71,21 @@ impl Tokenizing {
                     Some((lists.value_offsets(), lists.values().as_string_opt::<i32>()?))
                 })
                 .ok_or_else(|| Error::input(path, "no column `sentences` with lists of strings"))?;
+            let mut texts: Vec<Cow<str>> =
+                sentences.iter().map(|s| s.unwrap_or("").into()).collect();
+            if vocabulary.kind() == Kind::Bpe {
+                // Byte-level BPE makes the space between two sentences part of a token.
+                for later in offsets.windows(2).flat_map(|range| range[0] + 1..range[1]) {
+                    texts[later as usize] = [" ", &texts[later as usize]].concat().into();
+                }
+            }
+            ids.clear();
+            encoder.encode_all(vocabulary, &Vec::from_iter(texts.iter().map(|t| &**t)), &mut ids);
             for range in offsets.windows(2) {
                 post.tokens.clear();
                 post.ends.clear();
                 for sentence in range[0]..range[1] {
-                    let mut text = sentences.value(sentence as usize);
-                    // Byte-level BPE makes the space between two sentences part of a token.
-                    if sentence > range[0] && vocabulary.kind() == Kind::Bpe {
-                        spaced.clear();
-                        spaced.extend([" ", text]);
-                        text = &spaced;
-                    }
-                    encoder.encode(vocabulary, text, &mut post.tokens);
+                    post.tokens.extend_from_slice(ids.get(sentence as usize));
                     if post.tokens.len() > post.start(post.ends.len()) {
                         post.ends.push(post.tokens.len() as u32);
                     }

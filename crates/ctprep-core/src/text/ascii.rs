@@ -55,17 +55,21 @@ pub(crate) fn has_byte_in<const COUNT: usize>(text: &str, ranges: [(u8, u8); COU
         != 0
 }
 
-/// Calls `visit` with the place of each space in `blocks`, whose length is a multiple of 64.
+/// A bit for each byte from `low` to `high`, the first byte's lowest.
 #[inline(always)]
-pub(crate) fn spaces(blocks: &[u8], mut visit: impl FnMut(usize)) {
-    for (number, block) in blocks.as_chunks::<64>().0.iter().enumerate() {
-        let at = |offset| u64::from(within(load(block, offset, 0), b' ', b' ')) << offset;
-        let mut found = at(0) | at(LANES) | at(2 * LANES) | at(3 * LANES);
-        while found != 0 {
-            visit(64 * number + found.trailing_zeros() as usize);
-            found &= found - 1;
-        }
-    }
+pub(crate) fn mask(block: &[u8; 64], low: u8, high: u8) -> u64 {
+    let at = |offset| u64::from(within(load(block, offset, 0), low, high)) << offset;
+    at(0) | at(LANES) | at(2 * LANES) | at(3 * LANES)
+}
+
+/// The places of the bits that are set.
+#[inline(always)]
+pub(crate) fn ones(mut bits: u64) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let at = (bits != 0).then(|| bits.trailing_zeros() as usize);
+        bits &= bits.wrapping_sub(1);
+        at
+    })
 }
 
 /// A few constant patterns of up to 16 bytes. Aho-Corasick would stop at every first letter if one

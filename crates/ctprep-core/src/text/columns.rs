@@ -9,7 +9,7 @@ use arrow_array::builder::{LargeListBuilder, LargeStringBuilder, UInt32Builder};
 use crate::error::{Error, InFile, Result};
 use crate::text::normalize::{Normalizer, Options};
 use crate::text::sentences;
-use crate::text::vocabulary::{Encoder, Vocabulary};
+use crate::text::vocabulary::{Encoder, Lists, Vocabulary};
 
 /// Some texts, of which any may be missing.
 pub type Texts<'a> = &'a [Option<&'a str>];
@@ -40,12 +40,17 @@ pub fn split_sentences(texts: Texts) -> ArrayRef {
 /// Lists of token ids.
 pub fn encode(texts: Texts, vocabulary: &Vocabulary, encoder: &mut Encoder) -> ArrayRef {
     let values = UInt32Builder::with_capacity(bytes(texts) / 3);
-    let (mut out, mut ids) = (LargeListBuilder::with_capacity(values, texts.len()), Vec::new());
-    for text in texts {
+    let (mut out, mut ids) =
+        (LargeListBuilder::with_capacity(values, texts.len()), Lists::default());
+    // Few enough for their ids to stay near the processor until they are copied.
+    for texts in texts.chunks(64) {
+        let plain: Vec<&str> = texts.iter().map(|text| text.unwrap_or_default()).collect();
         ids.clear();
-        encoder.encode(vocabulary, text.unwrap_or_default(), &mut ids);
-        out.values().append_slice(&ids);
-        out.append(text.is_some());
+        encoder.encode_all(vocabulary, &plain, &mut ids);
+        for (number, text) in texts.iter().enumerate() {
+            out.values().append_slice(ids.get(number));
+            out.append(text.is_some());
+        }
     }
     Arc::new(out.finish())
 }

@@ -3,26 +3,25 @@
 //! The `tokenizers` crate cannot: its merges must give tokens of the vocabulary, and BERTweet's
 //! pass through pieces that were too rare to get an id.
 
-use std::cmp::Reverse;
-use std::collections::BinaryHeap;
-
 use foldhash::HashMap;
 
+use super::cache::Wordwise;
+use super::lists::Lists;
+use super::merges::{Merges, NONE};
 use super::{Checked, ROBERTA_SPECIALS, Role};
 
 const UNFINISHED: &str = "@@";
 const END: &str = "</w>";
-/// The symbol of a character that neither file has, and of a piece that was merged away.
-const NONE: u32 = u32::MAX;
+/// Keeps apart words that have white space other than a space between them.
+const BREAK: u32 = NONE - 1;
 
-/// A *symbol* is the number of a piece that either file names.
+/// The symbol of a piece is its id. A piece that has none gets a number beyond the ids.
 pub struct Bertweet {
     /// The symbol of a character, by whether it ends its word.
     characters: HashMap<(char, bool), u32>,
-    /// The rank and the result of merging two symbols.
-    merges: HashMap<[u32; 2], [u32; 2]>,
-    /// The token of each symbol.
-    ids: Vec<u32>,
+    merges: Merges,
+    /// How many ids there are.
+    size: u32,
     unknown: u32,
 }
 
@@ -48,75 +47,54 @@ pub fn role(token: &str) -> Role {
 impl Bertweet {
     pub fn new(tokens: &[String], codes: &str, unknown: u32) -> Self {
         let mut symbols = HashMap::<String, u32>::default();
-        let mut symbol = |piece: String| {
-            let next = symbols.len() as u32;
-            *symbols.entry(piece).or_insert(next)
-        };
-        let mut known = Vec::new();
         for (token, id) in tokens.iter().zip(0..).filter(|(token, _)| role(token).is_ordinary) {
             let inner = token.strip_suffix(UNFINISHED).filter(|inner| !inner.is_empty());
-            known.push((symbol(inner.map_or_else(|| format!("{token}{END}"), Into::into)), id));
+            symbols.insert(inner.map_or_else(|| format!("{token}{END}"), Into::into), id);
         }
-        let mut merges = HashMap::default();
-        for (line, rank) in codes.lines().zip(0..) {
+        let (size, mut merges) = (tokens.len() as u32, Vec::new());
+        let mut symbol = |piece: String| {
+            let next = size + symbols.len() as u32;
+            *symbols.entry(piece).or_insert(next)
+        };
+        for line in codes.lines() {
             if let [left, right, _count] = line.split_whitespace().collect::<Vec<_>>()[..] {
-                let pair = [symbol(left.into()), symbol(right.into())];
-                merges.insert(pair, [rank, symbol([left, right].concat())]);
+                merges.push([left.into(), right.into(), [left, right].concat()].map(&mut symbol));
             }
         }
-        let mut ids = vec![unknown; symbols.len()];
-        known.into_iter().for_each(|(symbol, id)| ids[symbol as usize] = id);
         let characters = symbols.iter().filter_map(|(piece, &symbol)| {
             let last = piece.strip_suffix(END);
             Some(((last.unwrap_or(piece).parse().ok()?, last.is_some()), symbol))
         });
-        Self { characters: characters.collect(), merges, ids, unknown }
+        Self { characters: characters.collect(), merges: Merges::new(&merges), size, unknown }
     }
 
-    pub fn encode(&self, mut text: &str, ids: &mut Vec<u32>) {
+    /// Appends the symbol of each character of each word of `text`.
+    fn spell(&self, mut text: &str, symbols: &mut Vec<u32>) {
         // White space is Python's, and a word takes one line break after it along.
         let is_space = |c: char| c.is_whitespace() || matches!(c, '\x1c'..='\x1f');
         while let Some(start) = text.find(|c| !is_space(c)) {
             let end = text[start..].find(is_space).map_or(text.len(), |length| start + length);
             let end = end + usize::from(text[end..].starts_with('\n'));
-            self.encode_word(&text[start..end], ids);
+            symbols.extend(text[start..end].char_indices().map(|(at, c)| {
+                *self.characters.get(&(c, start + at + c.len_utf8() == end)).unwrap_or(&NONE)
+            }));
             text = &text[end..];
+            symbols.extend((!text.is_empty()).then_some(BREAK));
         }
-    }
-
-    fn encode_word(&self, word: &str, ids: &mut Vec<u32>) {
-        let symbol = |(at, c): (usize, char)| {
-            *self.characters.get(&(c, at + c.len_utf8() == word.len())).unwrap_or(&NONE)
-        };
-        let symbols = word.char_indices().map(symbol).enumerate();
-        let mut pieces: Vec<Piece> = symbols
-            .map(|(at, symbol)| Piece { symbol, before: at.wrapping_sub(1), after: at + 1 })
-            .collect();
-        let merge = |pieces: &[Piece], at: usize| {
-            let left = pieces.get(at)?;
-            self.merges.get(&[left.symbol, pieces.get(left.after)?.symbol]).copied()
-        };
-        let entry = |pieces: &[Piece], at| merge(pieces, at).map(|[rank, _]| Reverse((rank, at)));
-        let mut queue: BinaryHeap<_> =
-            (0..pieces.len()).filter_map(|at| entry(&pieces, at)).collect();
-        while let Some(Reverse((rank, at))) = queue.pop() {
-            let Some([_, merged]) = merge(&pieces, at).filter(|now| now[0] == rank) else {
-                continue;
-            };
-            let gone = pieces[at].after;
-            let after = pieces[gone].after;
-            (pieces[at].symbol, pieces[at].after, pieces[gone].symbol) = (merged, after, NONE);
-            pieces.get_mut(after).into_iter().for_each(|next| next.before = at);
-            queue.extend([pieces[at].before, at].into_iter().filter_map(|at| entry(&pieces, at)));
-        }
-        let left = std::iter::successors(pieces.first(), |piece| pieces.get(piece.after));
-        ids.extend(left.map(|piece| *self.ids.get(piece.symbol as usize).unwrap_or(&self.unknown)));
     }
 }
 
-/// A part of a word, with the places of its neighbours.
-struct Piece {
-    symbol: u32,
-    before: usize,
-    after: usize,
+impl Wordwise for Bertweet {
+    fn encode(&self, words: &[&str], ids: &mut Lists) {
+        let mut symbols = Lists::default();
+        for word in words {
+            self.spell(word, &mut symbols.values);
+            symbols.close();
+        }
+        self.merges.apply(&symbols, |_, merged| {
+            let pieces = merged.iter().filter(|&&symbol| symbol != BREAK);
+            ids.values.extend(pieces.map(|&id| if id < self.size { id } else { self.unknown }));
+            ids.close();
+        });
+    }
 }

@@ -2,13 +2,16 @@
 //!
 //! A [`Vocabulary`] is made from a `definition`, which a model's files hold. There is a module for
 //! each way of cutting text: `wordpiece` for BERT, `pipeline` for byte-level BPE and Unigram, and
-//! `bertweet`. Unigram and BERTweet look each word up in a `cache` first. `stated` reads what the
-//! model's other files say of the text that it expects.
+//! `bertweet`. All but WordPiece look each word up in a `cache` first, and both kinds of BPE share
+//! `merges`. `stated` reads what the model's other files say of the text that it expects.
 
 mod bertweet;
+mod byte_level;
 mod cache;
 mod definition;
 mod lattice;
+mod lists;
+mod merges;
 mod pipeline;
 mod sentencepiece;
 mod stated;
@@ -25,6 +28,7 @@ use bertweet::Bertweet;
 use cache::Cache;
 use definition::Definition;
 pub use definition::RULES_MARK;
+pub use lists::Lists;
 use pipeline::Pipeline;
 use wordpiece::WordPiece;
 
@@ -281,19 +285,34 @@ impl TryFrom<(Definition, Option<normalize::Options>)> for Vocabulary {
 pub struct Encoder {
     wordpiece: Option<wordpiece::Encoder>,
     cache: Cache,
-    pipeline: pipeline::Buffers,
+    single: Lists,
 }
 
 impl Encoder {
     /// Appends the ids of `text`. Nothing is added, and a literal `[MASK]` is plain text.
     pub fn encode(&mut self, vocabulary: &Vocabulary, text: &str, ids: &mut Vec<u32>) {
+        if let Model::WordPiece(model) = &vocabulary.model {
+            let encoder = self.wordpiece.get_or_insert_with(|| model.encoder());
+            return ids.extend(encoder.encode(model, text));
+        }
+        let mut single = std::mem::take(&mut self.single);
+        single.clear();
+        self.encode_all(vocabulary, &[text], &mut single);
+        ids.extend_from_slice(&single.values);
+        self.single = single;
+    }
+
+    /// Adds a list of ids for each of `texts`, which is faster than encoding them one by one.
+    pub fn encode_all(&mut self, vocabulary: &Vocabulary, texts: &[&str], ids: &mut Lists) {
         match &vocabulary.model {
-            Model::WordPiece(model) => ids
-                .extend(self.wordpiece.get_or_insert_with(|| model.encoder()).encode(model, text)),
-            Model::Pipeline(pipeline) => {
-                pipeline.encode(text, &mut self.cache, &mut self.pipeline, ids)
+            Model::WordPiece(_) => {
+                for text in texts {
+                    self.encode(vocabulary, text, &mut ids.values);
+                    ids.close();
+                }
             }
-            Model::Bertweet(model) => self.cache.encode(text, ids, |s, ids| model.encode(s, ids)),
+            Model::Pipeline(pipeline) => pipeline.encode(texts, &mut self.cache, ids),
+            Model::Bertweet(model) => self.cache.encode(model, texts, ids),
         }
     }
 }

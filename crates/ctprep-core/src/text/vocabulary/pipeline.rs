@@ -1,12 +1,15 @@
 //! Byte-level BPE and Unigram, which the `tokenizers` crate runs as their `tokenizer.json` says.
+//! Where that allows it, most words take a faster way: `byte_level` or `lattice`, behind a `cache`.
 
 use serde_json::{Value, json};
 use tokenizers::pipeline::normalize_all;
-use tokenizers::{EncodeOptions, Token, Tokenizer};
+use tokenizers::{EncodeOptions, Tokenizer};
 
-use super::cache::Cache;
+use super::byte_level::ByteLevel;
+use super::cache::{Cache, Wordwise};
 use super::definition::by_id;
 use super::lattice::{Lattice, Pieces};
+use super::lists::Lists;
 use super::{BERT_SPECIALS, Checked, Kind, ROBERTA_SPECIALS, Role, Specials};
 use crate::output::fingerprint;
 use crate::text::ascii;
@@ -23,16 +26,13 @@ pub struct Pipeline {
     pub fingerprint: String,
     tokenizer: Tokenizer,
     options: EncodeOptions,
-    /// Those of a Unigram model in which no rule reaches from one word into the next. Byte-level
-    /// BPE is faster on whole texts, in the crate.
-    pieces: Option<Pieces>,
+    words: Option<Words>,
 }
 
-/// One thread's buffers.
-#[derive(Default)]
-pub struct Buffers {
-    tokens: Vec<Token>,
-    lattice: Lattice,
+/// What cuts single words, for a model in which no rule reaches from one word into the next.
+enum Words {
+    ByteLevel(ByteLevel),
+    Unigram(Pieces),
 }
 
 impl Pipeline {
@@ -81,6 +81,7 @@ impl Pipeline {
             && splits.iter().all(|step| splits_at_spaces(step))
             && added.is_empty();
         let fingerprint = fingerprint(&(&json["model"], &normalizers, &splits, &added));
+        let byte_level = ByteLevel::new(&json["model"], &normalizers, &splits, &added);
 
         for token in
             json.get_mut("added_tokens").and_then(Value::as_array_mut).into_iter().flatten()
@@ -107,31 +108,32 @@ impl Pipeline {
         let keeps_ascii =
             normalize_all(tokenizer.get_normalizers(), &ascii).is_ok_and(|s| s == ascii);
         let pieces = (is_wordwise && keeps_ascii).then(|| pieces(&json, &tokens, &roles)).flatten();
+        let words = pieces.map(Words::Unigram).or(byte_level.map(Words::ByteLevel));
         let pipeline =
-            Self { kind, lower_case, strip_accents, fingerprint, tokenizer, options, pieces };
+            Self { kind, lower_case, strip_accents, fingerprint, tokenizer, options, words };
         Ok((pipeline, tokens, specials, roles))
     }
 
-    pub fn encode(&self, text: &str, cache: &mut Cache, buffers: &mut Buffers, ids: &mut Vec<u32>) {
-        let Buffers { tokens, lattice } = buffers;
-        let mut by_the_crate = |text: &str, ids: &mut Vec<u32>| {
-            tokens.clear();
-            let result = self.tokenizer.encode_into(text, &self.options, tokens);
-            result.expect("every byte has a token, or there is one for the unknown");
-            ids.extend(tokens.iter().map(|token| token.id()));
-        };
-        let Some(pieces) = &self.pieces else { return by_the_crate(text, ids) };
-        cache.encode(text, ids, |spaced, ids| {
-            let normal = match ascii::printable(spaced, false) == spaced.len() {
-                true => Ok(spaced.into()),
-                false => normalize_all(self.tokenizer.get_normalizers(), spaced),
-            };
-            let word = normal.as_deref().map_or("", |text| text.strip_prefix(' ').unwrap_or(text));
-            let is_gap = |c: char| c.is_whitespace() || c.is_control() || c == '▁';
-            if word.is_empty() || word.contains(is_gap) || !pieces.encode(word, lattice, ids) {
-                by_the_crate(spaced, ids);
+    /// Adds a list of ids for each of `texts`.
+    pub fn encode(&self, texts: &[&str], cache: &mut Cache, ids: &mut Lists) {
+        let by_the_crate = |text: &str, ids: &mut Vec<u32>| self.by_the_crate(text, ids);
+        match &self.words {
+            Some(Words::ByteLevel(model)) => cache.encode(&(model, by_the_crate), texts, ids),
+            Some(Words::Unigram(pieces)) => cache.encode(&(pieces, self), texts, ids),
+            None => {
+                for text in texts {
+                    by_the_crate(text, &mut ids.values);
+                    ids.close();
+                }
             }
-        });
+        }
+    }
+
+    fn by_the_crate(&self, text: &str, ids: &mut Vec<u32>) {
+        let mut tokens = Vec::new();
+        let result = self.tokenizer.encode_into(text, &self.options, &mut tokens);
+        result.expect("every byte has a token, or there is one for the unknown");
+        ids.extend(tokens.iter().map(|token| token.id()));
     }
 
     /// The text of a token that starts with a space and holds whole characters.
@@ -139,6 +141,28 @@ impl Pipeline {
         let spelled = String::from_utf8(spell(self.kind, token)).ok()?;
         let word = spelled.strip_prefix(' ')?;
         (!word.is_empty() && !word.contains(char::is_whitespace)).then(|| word.to_owned())
+    }
+}
+
+impl Wordwise for (&Pieces, &Pipeline) {
+    fn encode(&self, words: &[&str], ids: &mut Lists) {
+        let (&(pieces, pipeline), mut lattice) = (self, Lattice::default());
+        for &spaced in words {
+            let normal = match ascii::printable(spaced, false) == spaced.len() {
+                true => Ok(spaced.into()),
+                false => normalize_all(pipeline.tokenizer.get_normalizers(), spaced),
+            };
+            let word = normal.as_deref().map_or("", |text| text.strip_prefix(' ').unwrap_or(text));
+            let is_gap = |c: char| c.is_whitespace() || c.is_control() || c == '▁';
+            let values = &mut ids.values;
+            if word.is_empty()
+                || word.contains(is_gap)
+                || !pieces.encode(word, &mut lattice, values)
+            {
+                pipeline.by_the_crate(spaced, values);
+            }
+            ids.close();
+        }
     }
 }
 
