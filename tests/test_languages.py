@@ -35,6 +35,19 @@ def test_the_wanted_languages_are_kept_and_nearly_no_other(wanted):
     assert built.dropped == {"language": len(POSTS) - len(built.ids)}
 
 
+@pytest.mark.parametrize(
+    ("code", "text"),
+    [
+        ("hi", "Ferry service phir se late hai, office kaise jaun bhai"),
+        ("ur", "Aaj ferry late hai aur office mein meeting start ho gayi"),
+        ("tl", "Late na naman ang ferry, I will miss the whole meeting with the others again"),
+    ],
+)
+def test_small_words_show_a_language_that_is_romanised_or_mixed(code, text):
+    posts = [*UNMARKED[:3], {"id": code, "text": text}]
+    assert Built(posts, no_keywords=True, lang=code).ids == [code]
+
+
 def test_english_is_the_default():
     assert Built(UNMARKED, no_keywords=True).ids == ["en"]
 

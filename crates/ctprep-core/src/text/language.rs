@@ -5,10 +5,12 @@
 //! whichlang lets most wanted posts through, and a post is foreign only if whatlang is sure of that
 //! in a choice between the wanted languages and one rival.
 
+use foldhash::HashSet;
 use whatlang::{Info, Lang, Script};
 
 use crate::text::normalize::Normalized;
 use crate::text::normalize::chars::is_word;
+use crate::text::small_words;
 
 /// The confidence from which a post is foreign.
 const SURE: f64 = 0.7;
@@ -46,6 +48,8 @@ pub fn is_known(code: &str) -> bool {
 pub struct Detector {
     wanted: Vec<Lang>,
     wants_latin: bool,
+    /// A post with two of these is wanted, whatever the libraries say.
+    small_words: HashSet<&'static str>,
 }
 
 impl Detector {
@@ -53,7 +57,9 @@ impl Detector {
     pub fn new(codes: &[String]) -> Option<Self> {
         let wanted: Vec<Lang> = codes.iter().flat_map(|code| languages(code)).collect();
         let wants_latin = wanted.iter().any(|lang| Script::Latin.langs().contains(lang));
-        codes.iter().all(|code| is_known(code)).then_some(Self { wanted, wants_latin })
+        let small_words = wanted.iter().flat_map(|&lang| small_words::of(lang).split_whitespace());
+        let small_words = small_words.collect();
+        codes.iter().all(|code| is_known(code)).then_some(Self { wanted, wants_latin, small_words })
     }
 
     /// Whether `post` is surely in another language.
@@ -66,7 +72,7 @@ impl Detector {
                 words = own;
             }
         }
-        if words.len() < SHORTEST {
+        if words.len() < SHORTEST || self.has_small_words(&words) {
             return false;
         }
         let code = whichlang::detect_language(&words).three_letter_code();
@@ -89,6 +95,15 @@ impl Detector {
         }
         self.loses_to(guess, &words)
             || whatlang::detect_lang(&words).is_some_and(|rival| self.loses_to(rival, &words))
+    }
+
+    fn has_small_words(&self, words: &str) -> bool {
+        if self.small_words.is_empty() {
+            return false;
+        }
+        let words = words.to_lowercase();
+        let mut found = words.split(' ').filter(|word| self.small_words.contains(word));
+        found.next().is_some_and(|first| found.any(|other| other != first))
     }
 
     fn loses_to(&self, rival: Lang, words: &str) -> bool {

@@ -9,4 +9,5 @@ pub mod language;
 pub mod normalize;
 pub(crate) mod scripts;
 pub mod sentences;
+mod small_words;
 pub mod vocabulary;
