@@ -218,6 +218,9 @@ fn nothing_kept(corpus: &Corpus) -> Error {
         let cause = skipped.or_else(other).unwrap_or("the inputs hold no records".into());
         return Error::Input(format!("nothing was kept: {cause}"));
     };
+    // A retweet is dropped before the rest of it is read, so damage is found after that.
+    let is_damaged = last <= Reason::Retweet && dropped[Reason::Malformed] > 0;
+    let last = if is_damaged { Reason::Malformed } else { last };
     // Detection comes after the other filters on a single post.
     let last =
         if *detected_language > 0 && last < Reason::Deleted { Reason::Language } else { last };

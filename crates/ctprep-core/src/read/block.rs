@@ -17,6 +17,8 @@ pub(super) enum Item {
     /// A row with nothing in it.
     Empty,
     Notice,
+    /// A row that is no post, with what to tell the user about it.
+    Remark(&'static str),
     Damaged {
         cause: String,
         salvage: Range<usize>,

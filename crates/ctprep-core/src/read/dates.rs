@@ -42,7 +42,7 @@ impl DateError {
 
 static TWITTER: LazyLock<Vec<Item>> =
     LazyLock::new(|| StrftimeItems::new("%b %d %T %z %Y").collect());
-const YEAR_FIRST: [&str; 4] = ["%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%Y%m%d"];
+const YEAR_FIRST: [&str; 5] = ["%Y-%m-%d", "%Y年%m月%d日", "%Y/%m/%d", "%Y.%m.%d", "%Y%m%d"];
 const WITH_MONTH_NAME: [&str; 7] = [
     "%A %B %d %Y",
     "%d %B %Y",

@@ -73,6 +73,10 @@ impl Block {
         }
         if let (Some(columns), Some(kind)) = (columns, interpreter.understood.first_mut()) {
             kind.notes.extend(columns.notes.iter().cloned());
+            kind.notes.extend(self.items.iter().filter_map(|(_, item)| match item {
+                Item::Remark(remark) => Some(remark.to_string()),
+                _ => None,
+            }));
         }
         Ok(interpreter.understood)
     }

@@ -193,7 +193,8 @@ impl Columns {
         }
         // Under a header, a column of numbers with another name is something else.
         if sample.names.iter().all(String::is_empty) {
-            self.guess(Field::Id, "id", only(&sample.profiles, &self.places, |p| p.is_ids()));
+            let taken = [&self.places[..], &[sample.epochs()]].concat();
+            self.guess(Field::Id, "id", only(&sample.profiles, &taken, |p| p.is_ids()));
         }
         let addresses =
             find(sample.names, "uri").filter(|&c| sample.profiles[c].mostly(is_address));
@@ -215,16 +216,24 @@ impl Columns {
 
     fn find_time(&mut self, sample: &Sample, wanted: &Wanted) {
         let Sample { names, profiles } = sample;
+        let others = alternatives(self.shape.other_times).filter_map(|name| find(names, name));
+        let others: Vec<usize> = others.filter(|_| wanted.is_usual(Field::Time)).collect();
+        self.places[Field::Time as usize].take_if(|column| others.contains(column));
         let (place, form) = (self.places[Field::Time as usize], self.forms[Field::Time as usize]);
         let name = |column: usize| Name::new(names[column].trim().as_bytes());
-        let is_named = |column: &usize| name(*column).field().is_some_and(|f| f.0 == Field::Time);
+        let is_named = |column: &usize| {
+            !others.contains(column) && name(*column).field().is_some_and(|f| f.0 == Field::Time)
+        };
         if wanted.is_usual(Field::Time) && place.is_none_or(|c| !sample.has_times(c, form)) {
             let other = (0..names.len()).filter(is_named).find(|&c| sample.has_times(c, form));
             self.places[Field::Time as usize] = other.or(place);
             if other.or(place).is_none() {
                 let mut taken = self.places.to_vec();
-                taken.extend((0..names.len()).filter(|&c| is_other_time(&names[c])).map(Some));
-                self.guess(Field::Time, "time", only(profiles, &taken, |p| p.is_times()));
+                let is_other = |c: &usize| others.contains(c) || is_other_time(&names[*c]);
+                taken.extend((0..names.len()).filter(is_other).map(Some));
+                let epochs = || sample.epochs().filter(|&c| !taken.contains(&Some(c)));
+                let found = only(profiles, &taken, |p| p.is_times()).or_else(epochs);
+                self.guess(Field::Time, "time", found);
             }
         }
         let Some(column) = self.places[Field::Time as usize] else { return };
@@ -240,13 +249,24 @@ impl Columns {
 }
 
 impl Sample<'_> {
+    /// The only column of counts since 1970. Beside a column of dates, such numbers are ids.
+    fn epochs(&self) -> Option<usize> {
+        let is_other =
+            |name: &str| is_other_time(name) || name.trim().to_lowercase().ends_with("id");
+        let columns = || (0..self.names.len()).filter(|&c| !is_other(&self.names[c]));
+        let mut epochs = columns().filter(|&c| self.profiles[c].is_epochs());
+        let only = epochs.next().filter(|_| epochs.next().is_none());
+        only.filter(|_| !columns().any(|c| self.profiles[c].is_times()))
+    }
+
     /// Whether at least half of a column's first values are times.
     fn has_times(&self, column: usize, form: Form) -> bool {
         let values = &self.profiles[column].values;
         let is_time = |value: &&&str| {
             let mut cell = Cow::Borrowed(**value);
             form.undo(&mut cell);
-            dates::parse(&cell, None) != Err(DateError::Unknown)
+            form.shown_by(value) == Form::Relative
+                || dates::parse(&cell, None) != Err(DateError::Unknown)
         };
         !values.is_empty()
             && 2 * values.iter().take(50).filter(is_time).count() >= values.len().min(50)

@@ -44,6 +44,12 @@ impl<'a> Profile<'a> {
         self.mostly(is_time)
     }
 
+    /// Whether it has seconds or milliseconds since 1970, of the years 2004 to 2033. Few ids fall
+    /// into these ranges, but those of tweets are like nanoseconds.
+    pub fn is_epochs(&self) -> bool {
+        self.mostly(|value| matches!(value.parse::<f64>(), Ok(1.1e9..2e9 | 1.1e12..2e12)))
+    }
+
     pub fn is_ids(&self) -> bool {
         self.mostly(is_number) && 10 * self.distinct.len() > 7 * self.values.len()
     }

@@ -50,6 +50,8 @@ pub(super) enum Form {
     PerChat,
     /// A time in China.
     Beijing,
+    /// A time that counts from the day of collecting, which no record has.
+    Relative,
     /// The time inside a tweet's id.
     Snowflake,
     /// False for true.
@@ -65,6 +67,7 @@ impl Form {
             Self::Guessed if markup::is_html(text) => Self::Html,
             Self::Guessed if escapes::has_r_escape(text) => Self::R,
             Self::Guessed => Self::Plain,
+            Self::Beijing if is_relative(text.trim()) => Self::Relative,
             known => known,
         }
     }
@@ -88,6 +91,7 @@ impl Form {
             Self::Beijing => {
                 (cell.contains(':') && !cell.contains(['+', 'Z'])).then(|| format!("{cell} +08:00"))
             }
+            Self::Relative => Some(String::new()),
             Self::Snowflake => Some(snowflake(cell).map(|s| s.to_string()).unwrap_or_default()),
             Self::Negated => Some(cell.trim().eq_ignore_ascii_case("false").to_string()),
             _ => None,
@@ -108,6 +112,9 @@ impl Form {
             Self::PythonBytes => "Python's b'...' is decoded",
             Self::R => "R's <U+...> is decoded",
             Self::Beijing => "a time of day with no zone is China's",
+            Self::Relative => {
+                "a time such as 5分钟前, 昨天 or 03-16 shows no year, and is left empty"
+            }
             Self::Snowflake => "the time is worked out from the id",
             _ => return None,
         })
@@ -134,6 +141,14 @@ fn last_number(cell: &str) -> &str {
     let cell = cell.trim().trim_end_matches(['/', '"']);
     let number = &cell[cell.trim_end_matches(|c: char| c.is_ascii_digit()).len()..];
     if number.len() > 8 { number } else { "" }
+}
+
+/// Weibo shows `刚刚`, `5分钟前`, `昨天 12:30`, and within the year `03-16` or `03月16日`.
+fn is_relative(time: &str) -> bool {
+    let day = time.split(' ').next().unwrap_or(time);
+    ["刚刚", "前", "今天", "昨天"].iter().any(|sign| day.contains(sign))
+        || day.contains('月') && !day.contains('年')
+        || day.split_once('-').is_some_and(|(month, day)| month.len() <= 2 && day.len() <= 2)
 }
 
 /// Seconds since 1970. Ids have held the time since November 2010.

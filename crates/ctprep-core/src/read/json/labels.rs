@@ -28,7 +28,8 @@ pub(in crate::read) fn label_key(block: &Block, wanted: &Wanted) -> Result<Optio
     }
     let mut names: Vec<String> = Vec::new();
     for (key, value) in records.iter().flatten() {
-        if names.len() < SAMPLE && !value.is_object() && !names.contains(key) {
+        let is_flat = !value.is_object() || value.get("choices").is_some();
+        if names.len() < SAMPLE && is_flat && !names.contains(key) {
             names.push(key.clone());
         }
     }

@@ -1,8 +1,10 @@
 //! The shapes of JSON records. Pages and wrappers around them need no entry.
 
-use super::{REDDIT, Shape};
+use super::{LABEL_STUDIO, REDDIT, Shape};
 use crate::read::fields::Field::*;
 use crate::read::forms::Form::*;
+
+const FLAT_TEXT: &str = "full_text|text|tweet|content|body|sentence|post|message|comment|review";
 
 pub(in crate::read) static JSON: &[Shape] = &[
     Shape { marks: &["id_str"], ..Shape::named("Twitter v1.1") },
@@ -183,6 +185,17 @@ pub(in crate::read) static JSON: &[Shape] = &[
             (Label, "annotations|completions", Choices),
         ],
         ..Shape::named("Label Studio")
+    },
+    Shape {
+        marks: &["annotation_id", "lead_time", FLAT_TEXT],
+        places: &[
+            (Text, FLAT_TEXT, Guessed),
+            (Id, "tweet_id", Plain),
+            (Id, "id", Counted),
+            (Time, "timestamp|datetime|date", Plain),
+            (Language, "lang|language", Plain),
+        ],
+        ..LABEL_STUDIO
     },
     Shape {
         marks: &["_input_hash|_task_hash", "answer", "text"],

@@ -31,6 +31,8 @@ pub(super) struct Shape {
     pub deleted: &'static str,
     /// The account within which the id is distinct.
     pub owner: &'static str,
+    /// Columns that have a usual name for the time, but are not about the post.
+    pub other_times: &'static str,
     /// Further posts inside this one.
     pub replies: &'static str,
     /// The keys that mark a usual wrapper, and the key under which it has the record. Naming it
@@ -43,8 +45,9 @@ pub(super) struct Shape {
 impl Shape {
     /// A shape that is read by the usual names alone.
     pub const fn named(name: &'static str) -> Self {
-        let [only, deleted, owner, replies, note] = [""; 5];
-        Self { name, marks: &[], places: &[], only, deleted, owner, replies, wrapper: None, note }
+        let [only, deleted, owner, other_times, replies, note] = [""; 6];
+        let (marks, places, wrapper) = (&[], &[], None);
+        Self { name, marks, places, only, deleted, owner, other_times, replies, wrapper, note }
     }
 
     /// The places of `field`, best first.
@@ -57,6 +60,12 @@ impl Shape {
 pub(super) fn alternatives(paths: &'static str) -> impl Iterator<Item = &'static str> {
     paths.split('|').filter(|path| !path.is_empty())
 }
+
+/// Its flat exports put an annotation's fields beside those of the post.
+const LABEL_STUDIO: Shape = Shape {
+    note: "its created_at is the annotation's, and is not used unless --time-column names it",
+    ..Shape::named("Label Studio")
+};
 
 /// Reddit's API, its dumps, Apify's scraper, and tables made of those.
 const REDDIT: Shape = Shape {

@@ -1,6 +1,6 @@
 //! The shapes of tables. Names match whatever their case, spaces and underscores.
 
-use super::{REDDIT, Shape};
+use super::{LABEL_STUDIO, REDDIT, Shape};
 use crate::read::fields::Field::*;
 use crate::read::forms::Form::*;
 
@@ -9,6 +9,11 @@ pub(in crate::read) static TABLES: &[Shape] = &[
         marks: &["id", "created_at", "text", "sentences"],
         places: &[(Text, "text", Plain), (Id, "id", Plain)],
         ..Shape::named("ctprep corpus")
+    },
+    Shape {
+        marks: &["annotation_id", "annotator", "lead_time"],
+        other_times: "created_at",
+        ..LABEL_STUDIO
     },
     Shape {
         marks: &["__twarc.version|referenced_tweets.retweeted.id", "text"],

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use memchr::memmem::Finder;
 
 use super::dialect::{Dialect, Row};
+use super::margins;
 use super::quotes::Anchors;
 use super::sample::{Sample, unnamed_header};
 use crate::read::columns::Columns;
@@ -65,6 +66,9 @@ impl Layout {
             dialect.delimiter = newline;
         }
         let mut sample = Sample::read(text, complete, dialect, usize::MAX);
+        if let Some(end) = margins::title_end(&sample).filter(|_| named_at.is_none()) {
+            return Ok(Self::detect_after_hint(&text[end..], complete, wanted)?.below_title(end));
+        }
         let has_quotes = match dialect.delimiter {
             b',' | b';' => true,
             _ if width == 1 && named_at.is_none() => sample.is_quoted_column(text),
@@ -82,8 +86,17 @@ impl Layout {
         let dialect = Dialect { delimiter: workbook::CELL, newline: workbook::ROW, quotes: false };
         let sample = Sample::read(text, complete, dialect, usize::MAX);
         let named_at = sample.named_header(wanted).map(|(at, _)| at);
+        if let Some(end) = margins::title_end(&sample).filter(|_| named_at.is_none()) {
+            return Ok(Self::of_sheet(&text[end..], complete, wanted)?.below_title(end));
+        }
         let width = sample.rows.iter().map(Vec::len).max().unwrap_or(1);
         Self::describe(&sample, named_at, width, wanted)
+    }
+
+    fn below_title(mut self, end: usize) -> Self {
+        let columns = Arc::get_mut(&mut self.columns).expect("no block has them yet");
+        columns.notes.push(margins::TITLE.into());
+        Self { start: self.start + end, ..self }
     }
 
     fn describe(
@@ -101,7 +114,15 @@ impl Layout {
         }
         // The trial that gave `width` may have taken quotes otherwise than this sample does.
         let width = names.len();
-        let rows = &sample.rows[header_at.map_or(0, |at| at + 1).min(sample.rows.len())..];
+        let mut rows = &sample.rows[header_at.map_or(0, |at| at + 1).min(sample.rows.len())..];
+        if let [above @ .., last] = rows
+            && margins::is_totals(last.iter().map(String::as_bytes))
+        {
+            rows = above;
+        }
+        let has_units = header.is_some() && margins::starts_with_units(rows, width);
+        let rows = &rows[usize::from(has_units)..];
+        let last_above = header_at.map(|at| at + usize::from(has_units));
         let is_plain = width == 1 && header.is_none() && !dialect.quotes;
         let format = match dialect.delimiter {
             workbook::CELL => &SHEET,
@@ -110,11 +131,12 @@ impl Layout {
             b'|' => &PIPES,
             _ => &CSV,
         };
-        let columns = Columns::choose(format, &names, rows, wanted)?;
+        let mut columns = Columns::choose(format, &names, rows, wanted)?;
+        columns.notes.extend(has_units.then(|| margins::UNITS.into()));
         let text = columns.places[Field::Text as usize];
         Ok(Self {
             dialect,
-            start: header_at.and_then(|at| sample.ends.get(at).copied()).unwrap_or(0),
+            start: last_above.and_then(|at| sample.ends.get(at).copied()).unwrap_or(0),
             width,
             anchors: Anchors::of(rows, width),
             joins_surplus: text == Some(width - 1) && dialect.delimiter == b'|',
@@ -138,6 +160,16 @@ impl Layout {
             && names(row).any(|cell| !cell.is_empty() && cell == header[text].as_bytes())
             && names(row).filter(is_ours).any(|cell| cell != header[text].as_bytes())
             && !self.is_header(row)
+    }
+
+    /// Whether `row` has totals. A post may say only `total` too, so in the column of the texts
+    /// that word counts only if no more than blank rows are left of the file.
+    pub fn is_totals(&self, row: &Row, left: Option<&[u8]>) -> bool {
+        let Dialect { delimiter, newline, .. } = self.dialect;
+        let is_blank = |b: &u8| b.is_ascii_whitespace() || [delimiter, newline].contains(b);
+        margins::is_totals(row.cells())
+            && (self.columns.places[Field::Text as usize] != Some(0)
+                || left.is_some_and(|left| left.iter().all(is_blank)))
     }
 
     pub fn is_header(&self, row: &Row) -> bool {

@@ -1,8 +1,10 @@
 //! Delimited tables and plain lines. `dialect` cuts text into cells, and `layout` works out from
-//! the first rows which dialect a file has and what its columns hold.
+//! the first rows which dialect a file has and what its columns hold. `margins` tells the rows
+//! that are no posts.
 
 mod dialect;
 mod layout;
+mod margins;
 mod quotes;
 mod sample;
 
@@ -127,7 +129,10 @@ impl Splitter for Table {
             }
             // With one column, `""` is how a writer says that the row is there.
             let is_stated = self.layout.width == 1 && text[done] == b'"';
-            if !self.row.is_blank() || is_stated {
+            if self.layout.is_totals(&self.row, ended.then(|| &rest[length..])) {
+                block.items.push((self.line, Item::Remark(margins::TOTALS)));
+                self.empty = 0..0;
+            } else if !self.row.is_blank() || is_stated {
                 let empty = self.empty.by_ref().take(MAX_EMPTY);
                 block.items.extend(empty.map(|line| (line, Item::Empty)));
                 if !self.empty.is_empty() {

@@ -7,7 +7,7 @@ use crate::read::columns::{Profile, is_number, is_time, shape_of};
 use crate::read::fields::{Choice, Field, Name, Wanted, is_named};
 
 /// The most rows of titles and notes above a header.
-const MAX_TITLE_ROWS: usize = 20;
+pub(super) const MAX_TITLE_ROWS: usize = 20;
 
 /// The first rows as one dialect reads them.
 pub(super) struct Sample {
@@ -15,19 +15,23 @@ pub(super) struct Sample {
     pub rows: Vec<Vec<String>>,
     /// Where each row ends in the text.
     pub ends: Vec<usize>,
+    /// For each blank row, how many of `rows` are above it, and where it ends.
+    pub blanks: Vec<(usize, usize)>,
     pub has_bare_quote: bool,
 }
 
 impl Sample {
     pub fn read(text: &[u8], complete: bool, dialect: Dialect, most: usize) -> Self {
-        let mut sample =
-            Self { dialect, rows: Vec::new(), ends: Vec::new(), has_bare_quote: false };
+        let (rows, ends, blanks) = Default::default();
+        let mut sample = Self { dialect, rows, ends, blanks, has_bare_quote: false };
         let (mut row, mut done) = (Row::default(), 0);
         while let Some(length) = dialect.read_row(&text[done..], complete, &mut row)
             && sample.rows.len() < most
         {
             done += length;
-            if !row.is_blank() {
+            if row.is_blank() {
+                sample.blanks.push((sample.rows.len(), done));
+            } else {
                 sample
                     .rows
                     .push(row.cells().map(|cell| String::from_utf8_lossy(cell).into()).collect());
