@@ -23,6 +23,7 @@ GROUPS = {
     "formats": "corpus",
     "exports": "exports",
     "texts": "text",
+    "tokenizers": "vocabularies",
     "instances": "instances",
     "pretraining": "pretraining",
     "classifiers": "classifiers",
