@@ -7,7 +7,7 @@ use std::sync::Arc;
 use arrow_array::builder::{Float32Builder, StringBuilder, TimestampMillisecondBuilder};
 use arrow_array::{ArrayRef, RecordBatch, StringArray};
 use parquet::basic::{Compression, Encoding, ZstdLevel};
-use parquet::file::properties::WriterPropertiesBuilder;
+use parquet::file::properties::{EnabledStatistics, WriterPropertiesBuilder};
 use serde::{Deserialize, Serialize};
 
 use crate::error::Result;
@@ -20,6 +20,8 @@ use crate::student::Classes;
 const BATCH_BYTES: usize = 1 << 17;
 /// The encoder holds a row group in memory.
 const GROUP_BYTES: usize = 1 << 24;
+/// About 4,000 ids of tweets.
+const ID_PAGE_BYTES: usize = 90 << 10;
 
 /// The stage with one task for each part.
 #[derive(Serialize, Deserialize)]
@@ -85,6 +87,9 @@ fn properties() -> WriterPropertiesBuilder {
         .set_column_dictionary_enabled("prediction".into(), true)
         .set_column_dictionary_enabled("source".into(), true)
         .set_column_encoding("created_at".into(), Encoding::DELTA_BINARY_PACKED)
+        // `trends` looks for a few ids, and reads only the pages whose range allows one.
+        .set_column_statistics_enabled("id".into(), EnabledStatistics::Page)
+        .set_column_data_page_size_limit("id".into(), ID_PAGE_BYTES)
 }
 
 /// Rows under construction.
