@@ -33,7 +33,8 @@ pub(super) fn scan(request: &Request) -> Result<(Vec<String>, Account)> {
     let Request { input, options, ids, job, visit } = *request;
     let text_column = Some(options.prediction().to_owned());
     let reading = read::Options { text_column, ..options.read.clone() };
-    let purpose = Purpose::Listing { kept: options.group.iter().cloned().collect() };
+    let purpose =
+        Purpose::Labelling { keep_retweets: true, kept: options.group.iter().cloned().collect() };
     let reader = Reader::open(input.path.as_ref(), &reading, purpose)?.keeping_row_numbers(true);
     let header = OnceLock::new();
     let account = for_each_block(input, reader, job, |block| {

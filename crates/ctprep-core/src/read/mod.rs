@@ -48,7 +48,7 @@ pub(crate) use inputs::describe;
 pub use inputs::{Input, list};
 pub use kept::{KeptCells, KeptSearch, kept_heading};
 pub use parallel::Account;
-pub(crate) use parallel::for_each_block;
+pub(crate) use parallel::{for_each_block, in_turns};
 pub use preview::{Preview, preview};
 pub use record::{LABEL_SEPARATOR, Post, Record, is_row_number};
 pub use stand_in::is_stand_in;

@@ -1,11 +1,10 @@
-//! Every block of some inputs, on all threads, for work whose result does not depend on order.
+//! The blocks of one input, on all threads. Inflating cannot be shared, but the rest can.
 
 use std::sync::Mutex;
 
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::dates::DateError;
 use super::{Block, Input, Malformed, Reader, Record, Understood};
 use crate::error::{Error, Result};
 use crate::job::Job;
@@ -35,13 +34,6 @@ impl Account {
             }
             Ok(())
         })?;
-        // Without the first twelve days of each month, no period would be what it seems.
-        let doubt = DateError::Ambiguous(String::new()).remark();
-        if understood.iter().any(|kind| kind.notes.contains(doubt)) {
-            let cause =
-                "its dates may have the day or the month first; pass --date-order dmy or mdy";
-            return Err(Error::input(block.file(), cause));
-        }
         Ok(Self { understood, unread: account.malformed.len() as u64, ..account })
     }
 
@@ -54,35 +46,62 @@ impl Account {
     }
 }
 
-/// Calls `visit` with each block of `input`. Threads that have nothing else to do take turns at
-/// the reader. It must be called from one of the job's tasks.
+/// Shares the blocks of `input` among the threads that have nothing else to do. Each makes a
+/// visitor, takes turns at the reader, and calls its visitor with a block's number and the block.
+/// It must be called from one of the job's tasks.
+pub(crate) fn in_turns<V: FnMut(u64, &mut Block) -> Result<()>>(
+    input: &Input,
+    reader: Reader,
+    job: &Job,
+    visitor: impl Fn() -> V + Sync,
+) -> Result<()> {
+    let source = Mutex::new(Source { reader: Some(reader), blocks: 0, reported: 0 });
+    let help = || {
+        let (mut visit, mut block) = (visitor(), Block::default());
+        loop {
+            let Some(number) = source.lock().unwrap().take(&mut block, job)? else { return Ok(()) };
+            visit(number, &mut block)?;
+        }
+    };
+    let helpers = (0..job.threads()).into_par_iter().with_max_len(1);
+    helpers
+        .try_for_each(|_| help().inspect_err(|_: &Error| source.lock().unwrap().reader = None))?;
+    job.advance(input.bytes.unwrap_or(0).saturating_sub(source.into_inner().unwrap().reported))
+}
+
+/// Calls `visit` with each block of `input`, in any order.
 pub(crate) fn for_each_block(
     input: &Input,
     reader: Reader,
     job: &Job,
-    visit: impl Fn(&Block) -> Result<Account> + Sync,
+    visit: impl Fn(&mut Block) -> Result<Account> + Sync,
 ) -> Result<Account> {
     let reader = reader.beside_exports(input.beside_exports).within(&job.budget);
-    let (source, account) = (Mutex::new(Some(reader)), Mutex::new(Account::default()));
-    let take = |block: &mut Block| {
-        let mut source = source.lock().unwrap();
-        // A reader that ends or fails is dropped, which returns its memory to the other tasks.
-        let Some(mut reader) = source.take() else { return Ok(false) };
-        let before = reader.consumed();
-        let has_more = reader.next_block(block)?;
-        job.advance(reader.consumed() - before)?;
-        *source = has_more.then_some(reader);
-        Ok(has_more)
-    };
-    let help = || {
-        let mut block = Block::default();
-        while take(&mut block)? {
-            let found = visit(&block)?;
-            account.lock().unwrap().add(found);
-        }
-        Ok(())
-    };
-    let helpers = (0..job.threads()).into_par_iter().with_max_len(1);
-    helpers.try_for_each(|_| help().inspect_err(|_: &Error| *source.lock().unwrap() = None))?;
+    let account = Mutex::new(Account::default());
+    in_turns(input, reader, job, || {
+        |_, block: &mut Block| visit(block).map(|found| account.lock().unwrap().add(found))
+    })?;
     Ok(account.into_inner().unwrap())
+}
+
+struct Source {
+    /// Dropped as soon as it ends or fails, which returns its memory to other tasks.
+    reader: Option<Reader>,
+    blocks: u64,
+    /// Bytes that the job has heard of.
+    reported: u64,
+}
+
+impl Source {
+    /// Fills `block` and gives its number.
+    fn take(&mut self, block: &mut Block, job: &Job) -> Result<Option<u64>> {
+        let Some(mut reader) = self.reader.take() else { return Ok(None) };
+        if !reader.next_block(block)? {
+            return Ok(None);
+        }
+        let consumed = reader.consumed();
+        job.advance(consumed - std::mem::replace(&mut self.reported, consumed))?;
+        (self.reader, self.blocks) = (Some(reader), self.blocks + 1);
+        Ok(Some(self.blocks - 1))
+    }
 }

@@ -8,6 +8,7 @@
 mod allocation;
 mod reservoir;
 
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{BufReader, Read, Seek, Write};
 use std::path::{Path, PathBuf};
@@ -99,6 +100,7 @@ pub fn draw(
     };
     let mut reservoir = reservoir.into_inner().unwrap();
     reservoir.prune();
+    let unread = posts.bad_files.lock().unwrap().pop_first().map(|(_, error)| error);
     posts.mark_deleted(&mut reservoir)?;
     let periods = reservoir.periods();
     let undated = periods.get(&UNDATED).filter(|_| periods.len() > 1).copied().unwrap_or(0);
@@ -109,7 +111,8 @@ pub fn draw(
             periods.len()
         )));
     }
-    let rows = rows(allocation::choose(reservoir, options.size))?;
+    let rows = rows(allocation::choose(reservoir, options.size))
+        .map_err(|error| unread.unwrap_or(error))?;
     Ok(Sample { rows, posts: periods.values().sum(), undated, periods: periods.len(), account })
 }
 
@@ -151,7 +154,10 @@ fn offer_predictions(
         let mut offers = Offers::new(reservoir, options.by, &rows.predictions.names);
         let ids = rows.ids.iter().flatten().zip(rows.days.iter().zip(&rows.predictions.codes));
         for (id, (&day, &code)) in ids.filter_map(|(id, rest)| Some((id?, rest))) {
-            offers.offer(day, code, key(id, options.seed), || Candidate::new(id, None));
+            let key = key(id, options.seed);
+            if offers.count(day, code, key) {
+                offers.offer(day, code, key, Candidate::new(id, None));
+            }
         }
         offers.hand_in()
     })
@@ -166,6 +172,8 @@ struct Posts<'a> {
     /// A notice may come long after its post, and a stream has one for every few posts.
     deletes: Mutex<Option<File>>,
     temp: PathBuf,
+    /// With predictions, an input that `label` skipped matters only if a drawn post is missing.
+    bad_files: Mutex<BTreeMap<usize, Error>>,
 }
 
 impl<'a> Posts<'a> {
@@ -180,16 +188,37 @@ impl<'a> Posts<'a> {
         inputs.retain(|i| output.is_none() || Path::new(&i.path).canonicalize().ok() != output);
         require(!inputs.is_empty(), "the sample would replace its input; choose another --output")?;
         let temp = job.resources.temp_dir.clone().unwrap_or_else(std::env::temp_dir);
-        Ok(Self { inputs, options, job, deletes: Mutex::default(), temp })
+        Ok(Self {
+            inputs,
+            options,
+            job,
+            deletes: Mutex::default(),
+            temp,
+            bad_files: Mutex::default(),
+        })
     }
 
     fn offer(&self, reservoir: &Mutex<Reservoir>) -> Result<Account> {
         let no_prediction = [String::new()];
         self.for_each_block(|block| {
             let mut offers = Offers::new(reservoir, self.options.by, &no_prediction);
+            // A tweet is counted when it is sifted, even if it then proves damaged. Otherwise the
+            // count would depend on which tweets were parsed, and so on the threads' timing.
+            let mut counted = HashMap::<u64, u32>::default();
+            block.sift(|id, time| {
+                let key = key(id, self.options.seed);
+                let is_wanted = offers.count(day_of(Some(time)), 0, key);
+                if is_wanted {
+                    *counted.entry(key).or_default() += 1;
+                }
+                is_wanted
+            });
             let account = self.read(block, |key, post| {
-                let candidate = || Candidate::new(post.id, Some(self.content(post)));
-                offers.offer(day_of(post.time), 0, key, candidate);
+                let day = day_of(post.time);
+                let copies = counted.get_mut(&key).filter(|copies| **copies > 0);
+                if copies.map(|copies| *copies -= 1).is_some() || offers.count(day, 0, key) {
+                    offers.offer(day, 0, key, Candidate::new(post.id, Some(self.content(post))));
+                }
             })?;
             offers.hand_in().map(|()| account)
         })
@@ -206,6 +235,7 @@ impl<'a> Posts<'a> {
             wanted.entry(key).or_default().get_mut().unwrap().push(candidate);
         }
         self.for_each_block(|block| {
+            block.sift(|id, _| wanted.contains_key(&key(id, self.options.seed)));
             self.read(block, |key, post| {
                 if let Some(candidates) = wanted.get(&key) {
                     let mut candidates = candidates.lock().unwrap();
@@ -220,13 +250,32 @@ impl<'a> Posts<'a> {
         Content { time: post.time, text: post.text.to_owned(), original }
     }
 
-    fn for_each_block(&self, visit: impl Fn(&Block) -> Result<Account> + Sync) -> Result<Account> {
+    fn for_each_block(
+        &self,
+        visit: impl Fn(&mut Block) -> Result<Account> + Sync,
+    ) -> Result<Account> {
         let Self { inputs, options, job, .. } = self;
         job.begin("reading", "B", inputs.iter().filter_map(|input| input.bytes).sum());
         let accounts = job.run(0..inputs.len(), |number| {
-            let (input, purpose) = (&inputs[number], Purpose::Listing { kept: Vec::new() });
-            let reader = Reader::open(input.path.as_ref(), &options.read, purpose)?;
-            for_each_block(input, reader.keeping_row_numbers(inputs.len() == 1), job, &visit)
+            let (input, purpose) =
+                (&inputs[number], Purpose::Labelling { keep_retweets: true, kept: Vec::new() });
+            let read =
+                Reader::open(input.path.as_ref(), &options.read, purpose).and_then(|reader| {
+                    for_each_block(
+                        input,
+                        reader.keeping_row_numbers(inputs.len() == 1),
+                        job,
+                        &visit,
+                    )
+                });
+            match read {
+                Err(error @ Error::Input(_)) if options.predictions.is_some() => {
+                    job.note(format!("skipped: {error}"));
+                    self.bad_files.lock().unwrap().insert(number, error);
+                    Ok(Account::default())
+                }
+                read => read,
+            }
         })?;
         let mut all = Account::default();
         accounts.into_iter().for_each(|account| all.add(account));
@@ -237,12 +286,7 @@ impl<'a> Posts<'a> {
     fn read(&self, block: &Block, mut visit: impl FnMut(u64, &Post)) -> Result<Account> {
         let (seed, mut deletes) = (self.options.seed, Vec::new());
         let account = Account::of(block, |_, record| match record {
-            // An empty row of a table is no post.
-            Record::Post(post)
-                if post.has_id || post.row_number.is_some() || !post.text.is_empty() =>
-            {
-                visit(key(post.id, seed), &post)
-            }
+            Record::Post(post) => visit(key(post.id, seed), &post),
             Record::Delete(id) => deletes.extend(key(id, seed).to_le_bytes()),
             _ => {}
         })?;

@@ -151,16 +151,19 @@ impl<'a> Offers<'a> {
         Self { reservoir, by, predictions, counts: HashMap::default(), candidates: Vec::new() }
     }
 
-    pub fn offer(&mut self, day: Day, prediction: u32, key: u64, make: impl FnOnce() -> Candidate) {
+    /// Counts a post, and says whether it may still be drawn.
+    pub fn count(&mut self, day: Day, prediction: u32, key: u64) -> bool {
         let (posts, limit) = self.counts.entry((day, prediction)).or_insert_with(|| {
             let mut reservoir = self.reservoir.lock().unwrap();
             let name = &self.predictions[prediction as usize];
             (0, reservoir.stratum(self.by.start(day), name).limit.unwrap_or(u64::MAX))
         });
         *posts += 1;
-        if key <= *limit {
-            self.candidates.push((day, prediction, key, make()));
-        }
+        key <= *limit
+    }
+
+    pub fn offer(&mut self, day: Day, prediction: u32, key: u64, candidate: Candidate) {
+        self.candidates.push((day, prediction, key, candidate));
     }
 
     pub fn hand_in(self) -> Result<()> {

@@ -1,13 +1,10 @@
 //! The task that reads one input into a spill.
 //!
-//! Inflating cannot be shared, but the rest can. Threads that run out of inputs join a scan, take
-//! turns at its reader, and hand in their blocks to be spilled in order.
+//! Threads that run out of inputs join a scan, and hand in their blocks to be spilled in order.
 
 use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Mutex;
-
-use rayon::prelude::*;
 
 use super::spill::{Candidate, SpillWriter, id_key};
 use super::tally::Tally;
@@ -16,7 +13,7 @@ use crate::error::{Error, Result};
 use crate::filter::Reason;
 use crate::job::Job;
 use crate::output::encode;
-use crate::read::{Block, Malformed, Post, Reader, Record, Understood, is_row_number};
+use crate::read::{Block, Malformed, Post, Reader, Record, Understood, in_turns, is_row_number};
 
 impl Scan {
     pub(super) fn read<A: Admission>(
@@ -29,7 +26,6 @@ impl Scan {
     ) -> Result<()> {
         let (ref input, role) = self.inputs[number];
         let reader = reader.keeping_row_numbers(self.keep_row_numbers);
-        let source = Mutex::new(Source { reader: Some(reader), blocks: 0, reported: 0 });
         let spill = SpillWriter::create(spill)?;
         let sink = Mutex::new(Sink {
             spill,
@@ -40,24 +36,15 @@ impl Scan {
             strict: self.strict,
             has_row_numbers: false,
         });
-        let help = || {
-            let mut worker = Worker { admission: admission(), role, numbering: None };
-            let mut block = Block::default();
-            loop {
-                let Some(number) = source.lock().unwrap().take(&mut block, job)? else {
-                    return Ok(());
-                };
-                let harvest = worker.harvest(&block);
-                sink.lock().unwrap().accept(number, harvest)?;
+        in_turns(input, reader, job, || {
+            let (mut worker, sink) =
+                (Worker { admission: admission(), role, numbering: None }, &sink);
+            move |number, block: &mut Block| {
+                let harvest = worker.harvest(block);
+                sink.lock().unwrap().accept(number, harvest)
             }
-        };
-        let helpers = (0..job.threads()).into_par_iter().with_max_len(1);
-        helpers.try_for_each(|_| {
-            help().inspect_err(|_: &Error| source.lock().unwrap().reader = None)
         })?;
 
-        let reported = source.into_inner().unwrap().reported;
-        job.advance(input.bytes.unwrap_or(0).saturating_sub(reported))?;
         let mut sink = sink.into_inner().unwrap();
         if let (false, Some(first)) = (sink.known, sink.unknown) {
             return Err(Error::Input(first.to_string()));
@@ -72,28 +59,6 @@ impl Scan {
         }
         sink.spill.summary.row_numbers = sink.has_row_numbers.then_some(self.keep_row_numbers);
         sink.spill.commit()
-    }
-}
-
-struct Source {
-    /// Dropped as soon as it ends or fails, which returns its memory to other scans.
-    reader: Option<Reader>,
-    blocks: u64,
-    /// Bytes that the job has heard of.
-    reported: u64,
-}
-
-impl Source {
-    /// Fills `block` and gives its number.
-    fn take(&mut self, block: &mut Block, job: &Job) -> Result<Option<u64>> {
-        let Some(mut reader) = self.reader.take() else { return Ok(None) };
-        if !reader.next_block(block)? {
-            return Ok(None);
-        }
-        let consumed = reader.consumed();
-        job.advance(consumed - std::mem::replace(&mut self.reported, consumed))?;
-        (self.reader, self.blocks) = (Some(reader), self.blocks + 1);
-        Ok(Some(self.blocks - 1))
     }
 }
 

@@ -5,6 +5,7 @@
 mod cursor;
 mod described;
 mod framing;
+mod glance;
 mod labels;
 mod meaning;
 mod object;
