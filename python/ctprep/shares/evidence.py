@@ -73,6 +73,9 @@ def join(counts: Mapping[str, Any], gold: Gold | None, by: By, notes: list[str])
         raise InputError(
             f"the predictions have {len(names):,} distinct labels; see --prediction-column"
         )
+    empty = sum(posts for cell, posts in cells.items() if not known[cell[2]])
+    if empty and max(map(len, known.values())) == 1:
+        notes.append(f"Counted {counted(empty, 'empty prediction')} as having no label.")
     meanings = golden.meanings(gold, names, notes) if gold else {}
     labels = sorted(names.union(*meanings.values()))
     if not labels:

@@ -12,7 +12,8 @@ from ctprep.options import StrPath
 from ctprep.shares import tables
 from ctprep.shares.tables import counted, lines
 
-_ID_NAMES = ("id_str", "tweet_id", "status_id", "post_id", "id")
+# The last is `id` after a program took the file's byte-order mark for Western letters.
+_ID_NAMES = ("id_str", "tweet_id", "status_id", "post_id", "id", "ï»¿id")
 _ROUNDED_ID = re.compile(r"[0-9][.,][0-9]+E\+?[12][0-9]", re.IGNORECASE)
 _NO_LABEL = frozenset(("none", "-", "[]"))
 

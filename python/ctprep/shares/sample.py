@@ -156,8 +156,8 @@ def _earlier(path: Path, overwrite: bool) -> _Earlier | None:
     if not {"id", "text", "label", "weight"} <= {*names}:
         raise stranger
     places = {name: names.index(name) for name in COLUMNS if name in names}
-    # A column that is named by a number would be found in place of the one with that number.
-    columns = [name if name.isdigit() else f"0{at}" for at, name in enumerate(header, 1)]
+    # Without the zero, a column with the name `2` would be found in place of the second.
+    columns = [f"0{number + 1}" for number in range(len(header))]
     _, read, malformed = tables.read_cells(path, "label", columns)
     if malformed:
         raise OutputError("{file}, line {line}: {cause}. Mend that row".format(**malformed[0]))
