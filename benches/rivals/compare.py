@@ -27,6 +27,8 @@ GROUPS = {
     "instances": "instances",
     "pretraining": "pretraining",
     "classifiers": "classifiers",
+    "trends": "shares",
+    "sample": "shares",
     "threads": "running",
     "small_jobs": "running",
 }
