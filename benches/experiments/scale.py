@@ -1,6 +1,7 @@
 """Time, memory and disk at the paper's size, and on the worst inputs.
 
     python -m benches.experiments.scale sizes FOLDER 1600000 16000000 160000000
+    python -m benches.experiments.scale labels FOLDER STUDENT 160000000
     python -m benches.experiments.scale worst FOLDER
 
 The tweets are slim: id, time, text and language. At full size 160M would be 1 TB.
@@ -95,6 +96,24 @@ def sizes(folder: Path, tweets: tuple[int, ...], dupe_factor: int) -> None:
             folder,
             count,
         )
+
+
+@main.command()
+@click.argument("folder", type=Path)
+@click.argument("student", type=Path)
+@click.argument("tweets", type=int)
+def labels(folder: Path, student: Path, tweets: int) -> None:
+    """`label`. Slim retweets all have one text, so they are answered from the cache."""
+    raw, output = folder / f"raw-{tweets}", folder / f"labels-{tweets}"
+    if not raw.exists():
+        write_archive(
+            raw, tweets, max(2, tweets // 1_000_000), slim=True, vocab=vocabulary_file(None)
+        )
+    shutil.rmtree(output, ignore_errors=True)
+    line = [*CTPREP, "label", raw, "--model", student, "-o", output]
+    measure(f"`label`, {tweets:,}", line, folder, tweets)
+    rows = pl.scan_parquet(output / "*.parquet").select(pl.len()).collect().item()
+    click.echo(f"{rows:,} rows: {counts(output)['labels']}", err=True)
 
 
 def _post(number: int, text: str) -> str:

@@ -29,6 +29,8 @@ GROUPS = {
     "classifiers": "classifiers",
     "trends": "shares",
     "sample": "shares",
+    "students": "labelling",
+    "labels": "labelling",
     "threads": "running",
     "small_jobs": "running",
 }
@@ -50,14 +52,20 @@ def measure(group: str, inputs: Inputs) -> list[Row]:
 @click.option("--tweets", default=1_200_000, help="The size of the generated archive; 6 KB each.")
 @click.option("--archive", type=Path, help="A folder of real v1.1 gzip files to time as well.")
 @click.option("--posts", multiple=True, type=Path, help="Real posts, in any shape. Repeatable.")
+@click.option("--student", type=Path, help="A student to time, in place of random ones.")
 @click.option("--only", multiple=True, type=click.Choice(list(GROUPS)), help="Repeatable.")
 @click.option("-o", "--output", type=Path, default="runs/bench")
 def main(
-    tweets: int, archive: Path | None, posts: tuple[Path, ...], only: tuple[str, ...], output: Path
+    tweets: int,
+    archive: Path | None,
+    posts: tuple[Path, ...],
+    student: Path | None,
+    only: tuple[str, ...],
+    output: Path,
 ) -> None:
     output.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=output) as scratch:
-        inputs = Inputs(Path(scratch).resolve(), tweets, archive, posts)
+        inputs = Inputs(Path(scratch).resolve(), tweets, archive, posts, student)
         for group in only or GROUPS:
             with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
                 rows = process.submit(measure, group, inputs).result()

@@ -1,6 +1,7 @@
 """What `make bench` works on. Generated files are made once, when a group first needs them."""
 
 import random
+import runpy
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,7 +10,10 @@ import ctprep
 from ctprep.hub import vocabulary_file
 from ctprep.synthetic import write_archive
 
+ROOT = Path(__file__).parents[2]
 FEWEST_POSTS = 500
+STUDENT_SHAPE = (3, 256, 128, 64)
+STUDENT_TOKENS = {"WordPiece": "google-bert/bert-base-uncased", "BPE": "FacebookAI/roberta-base"}
 
 
 @dataclass(frozen=True)
@@ -18,6 +22,7 @@ class Inputs:
     tweets: int
     archive: Path | None
     posts: tuple[Path, ...]
+    student: Path | None = None
 
     def fresh(self, name: str = "out") -> Path:
         shutil.rmtree(self.scratch / name, ignore_errors=True)
@@ -46,6 +51,16 @@ class Inputs:
             if not text.startswith("RT @"):
                 kinds[_kind(text)].append(text)
         return {kind: own for kind, own in kinds.items() if len(own) >= FEWEST_POSTS}
+
+    def students(self) -> dict[str, Path]:
+        """The one that was given, or else two with random weights, which take the same time."""
+        if self.student:
+            return {ctprep.Tokenizer(self.student).kind: self.student}
+        write_student = runpy.run_path(str(ROOT / "tests/students.py"))["write_student"]
+        for name, vocab in STUDENT_TOKENS.items():
+            if not (self.scratch / name).exists():
+                write_student(self.scratch / name, vocab, shape=STUDENT_SHAPE)
+        return {name: self.scratch / name for name in STUDENT_TOKENS}
 
     def corpora(self) -> dict[str, Path]:
         sources = {"generated": self.generated(self.tweets, 2, slim=True), "real": self.posts}
