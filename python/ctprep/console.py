@@ -120,9 +120,7 @@ def describe_labels(manifest: Manifest) -> list[str]:
     ]
     lines += [f"{name:<{width}}{n:>13,}{n / counts['kept']:>8.1%}" for name, n in labels]
     if cut := counts["cut_retweets"]:
-        lines.append(
-            f"{cut:,} retweets have only the start of their text, and were labelled by it."
-        )
+        lines.append(f"Retweets that were labelled by only the start of their text: {cut:,}")
     return lines
 
 
