@@ -26,6 +26,7 @@ TINY = "google/bert_uncased_L-2_H-128_A-2"
 SHORTER = {
     "pretrain": f"--model {TINY} --steps 2 --batch-size 8 --eval-batches 1",
     "finetune": "--epochs 1 --overwrite",
+    "distil": "--pool 50 --epochs 1",
     "evaluate": "--repeats 2",
     "stress": "--words 5 --max-words 2",
 }

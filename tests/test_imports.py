@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[1]
-COMMANDS = ["pretrain", "finetune", "predict", "evaluate", "augment", "stress"]
+COMMANDS = ["pretrain", "finetune", "predict", "evaluate", "augment", "stress", "distil", "relabel"]
 LAYERS = ["options", "console", "storage", "models", "data", "engines", "results", "classifier"]
-LAYERS += ["shortcuts", "training", "prediction", "cli", *COMMANDS]
+LAYERS += ["shortcuts", "training", "prediction", "relabelling", "cli", *COMMANDS]
 
 
 def python_imports(package):

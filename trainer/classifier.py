@@ -1,5 +1,6 @@
 """A classifier, from raw text to a probability for each label."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from itertools import compress
 from typing import Any, Self
@@ -7,24 +8,88 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+import ctprep
 from ctprep import InputError
 from ctprep._core import Instances
+from ctprep.hub import model_file
 from trainer.data.labelled import Label
 from trainer.engines.choice import choose
 from trainer.engines.device import Device
 from trainer.engines.network import Network
-from trainer.models.huggingface import MULTI_LABEL, Pretrained
+from trainer.models.huggingface import FILES, MULTI_LABEL, Pretrained, is_student
 from trainer.models.weights import CLASSIFIER_HEAD
 from trainer.options import Hardware, Recipe
 from trainer.results import calibration
-from trainer.storage.output import Files
+from trainer.storage import files
+from trainer.storage.output import Files, Source
 
 # Posts that are packed together. More fill their rows better.
 _BATCH_SIZE = 1024
 
 
-class Classifier:
-    """`Classifier.load(folder).predict(texts)` applies what `trainer.finetune` wrote."""
+class Classifier(ABC):
+    """`Classifier.load(folder).predict(texts)` applies a fine-tuned model or a student."""
+
+    role: str
+    """What a table of predictions says in its column `source`."""
+    labels: list[str]
+    multi_label: bool
+    thresholds: list[float]
+    normalizer: dict[str, Any]
+    source: Source
+
+    @staticmethod
+    def load(name: str, hardware: Hardware = Hardware()) -> Classifier:
+        with files.local_copy(name := str(name)) as folder:
+            config = model_file(folder, "config.json")
+            if config and is_student(files.read_json(str(config))):
+                return StudentClassifier(name, folder)
+            return EncoderClassifier.open(Pretrained.read(name, folder), hardware)
+
+    def predict(self, texts: Sequence[str]) -> list[Label]:
+        """For each raw text a label or, from a multi-label classifier, a tuple of them."""
+        return self.decide(self.probabilities(texts))
+
+    def decide(self, probabilities: NDArray[np.float32]) -> list[Label]:
+        if self.multi_label:
+            return [tuple(compress(self.labels, row)) for row in probabilities >= self.thresholds]
+        return [self.labels[index] for index in probabilities.argmax(axis=1)]
+
+    def sureness(self, probabilities: NDArray[np.float32]) -> NDArray[np.float32]:
+        return calibration.margins(probabilities, self.thresholds if self.multi_label else None)
+
+    @abstractmethod
+    def probabilities(self, texts: Sequence[str]) -> NDArray[np.float32]:
+        """One row for each raw text, and one column for each of `labels`."""
+
+    def normalize(self, texts: Sequence[str]) -> list[str]:
+        return ctprep.normalize(texts, **self.normalizer)
+
+    def forecast(self, like: Sequence[str], count: int, work: str, advice: str) -> None:
+        """Say if `count` predictions, of texts like these, will take long."""
+        return
+
+
+class StudentClassifier(Classifier):
+    """It runs in the core, with no engine."""
+
+    role = "student"
+
+    def __init__(self, name: str, folder: str) -> None:
+        self.core = ctprep.Student(folder)
+        self.labels, self.multi_label = self.core.labels, self.core.multi_label
+        self.thresholds = self.core.thresholds
+        self.normalizer = ctprep.Tokenizer(folder).normalizer
+        stored = (files.join(folder, own) for own in FILES)
+        checksum = files.digest(map(files.read, filter(files.exists, stored)))
+        self.source = {"path": name, "checksum": checksum}
+
+    def probabilities(self, texts: Sequence[str]) -> NDArray[np.float32]:
+        return self.core.probabilities(texts)
+
+
+class EncoderClassifier(Classifier):
+    role = "teacher"
 
     def __init__(
         self,
@@ -39,15 +104,15 @@ class Classifier:
         model.check_length(max_seq_length)
         self.model, self.labels, self.max_seq_length = model, labels, max_seq_length
         self.multi_label, self.thresholds = multi_label, [0.5] * len(labels)
+        self.normalizer, self.source = model.normalizer, model.source
         discard = () if model.labels == labels else [CLASSIFIER_HEAD]
         self.network = Network(model, device, seed, len(labels), discard)
-        self._device, self._packer = device, device.packer(max_seq_length)
+        self.device, self._packer = device, device.packer(max_seq_length)
         self._apply = self.network.compile(lambda bert, own: {"logits": bert.classify(own)})
 
     @classmethod
-    def load(cls, name: str, hardware: Hardware = Hardware()) -> Self:
-        model = Pretrained.load(str(name))
-        kind = model.config.get("problem_type")
+    def open(cls, model: Pretrained, hardware: Hardware) -> Self:
+        name, kind = model.name, model.config.get("problem_type")
         if not model.labels or len(model.labels) < 2 or kind == "regression":
             raise InputError(f"{name} is not a classifier; make one with trainer.finetune")
         length = model.notes.get("max_seq_length", min(Recipe.max_seq_length, model.max_length))
@@ -62,17 +127,7 @@ class Classifier:
             )
         return classifier
 
-    def predict(self, texts: Sequence[str]) -> list[Label]:
-        """For each raw text a label or, from a multi-label classifier, a tuple of them."""
-        return self.decide(self.probabilities(texts))
-
-    def decide(self, probabilities: NDArray[np.float32]) -> list[Label]:
-        if self.multi_label:
-            return [tuple(compress(self.labels, row)) for row in probabilities >= self.thresholds]
-        return [self.labels[index] for index in probabilities.argmax(axis=1)]
-
     def probabilities(self, texts: Sequence[str]) -> NDArray[np.float32]:
-        """One row for each raw text, and one column for each of `labels`."""
         return calibration.probabilities(self.logits(texts), self.multi_label)
 
     def cool(self, temperature: float) -> None:
@@ -99,9 +154,8 @@ class Classifier:
         return [self.model.enclose(ids[: self.max_seq_length - 2]) for ids in encoded]
 
     def forecast(self, like: Sequence[str], count: int, work: str, advice: str) -> None:
-        """Say if `count` predictions, of texts like these, will take long."""
         tokens = sum(map(len, self.encode(like))) * count // max(1, len(like))
-        self._device.forecast(self.model, tokens, work, advice)
+        self.device.forecast(self.model, tokens, work, advice)
 
     def export(self, folder: str) -> Files:
         notes: dict[str, Any] = {"max_seq_length": self.max_seq_length}

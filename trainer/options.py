@@ -9,7 +9,8 @@ from ctprep import OptionError
 from ctprep.options import listed
 
 LINEAR_WARMUP_STEPS = 10_000
-FINETUNE_OUTPUT = "runs/finetune"
+FINETUNE_OUTPUT, DISTIL_OUTPUT = "runs/finetune", "runs/distil"
+POOL, SHARE_SENT = 20_000, 0.2
 
 
 @dataclass(frozen=True)
@@ -95,6 +96,18 @@ class Recipe:
     augment: str = "none"
     markers: int = 20
     fill_model: str | None = None
+
+
+@dataclass(frozen=True)
+class Distilling:
+    """How a student is trained."""
+
+    pool: int | None = None
+    """By default `POOL`, or as many as fit in a time limit."""
+    time_limit: float | None = None
+    """In seconds."""
+    epochs: int = 8
+    seed: int = 42
 
 
 @dataclass(frozen=True)

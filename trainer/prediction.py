@@ -82,7 +82,8 @@ def _rows(classifier: Classifier, batch: ctprep.PostBatch, width: int) -> list[l
     shares = probabilities.astype(float).round(6).tolist()
     posts = zip(batch.ids, answers, shares, batch.created_at, *batch.kept.values(), strict=True)
     rows = [
-        [post, answer, *own, time, "teacher", *kept] for post, answer, own, time, *kept in posts
+        [post, answer, *own, time, classifier.role, *kept]
+        for post, answer, own, time, *kept in posts
     ]
     # A damaged row keeps its place, so that the two tables line up.
     for place in reversed(batch.gaps):

@@ -6,6 +6,7 @@ import pytest
 
 from support import invoke
 from trainer import finetune
+from trainer.data.labelled import Rows
 from trainer.models.huggingface import Pretrained
 from trainer.options import Recipe
 from trainer.training import defaults
@@ -22,7 +23,10 @@ SPANISH = ["El hospital dijo que dos personas más se han recuperado esta semana
 )
 def test_rate_and_epochs_suit_the_size(model, width, rows, rate, epochs):
     architecture = replace(Pretrained.load(model).architecture, width=width)
+    rows, several = (Rows([""] * rows, [label] * rows, []) for label in ("a", ("a", "b")))
     assert defaults.recipe(Recipe(), architecture, rows) == Recipe(rate, epochs)
+    longer = epochs if width == 1024 else min(2 * epochs, 10)
+    assert defaults.recipe(Recipe(), architecture, several) == Recipe(rate, longer)
     assert defaults.recipe(Recipe(1e-3, 7), architecture, rows) == Recipe(1e-3, 7)
 
 

@@ -26,7 +26,7 @@ FORMAT_VERSION = 1
 FILES = (*TOKENIZER_FILES, "model.safetensors", "config.json")
 """All that an exported folder can hold."""
 
-MULTI_LABEL = "multi_label_classification"
+MULTI_LABEL, STUDENT = "multi_label_classification", "ctprep-student"
 _ENCODER_PARTS = "embeddings|encoder|pooler|transformer|layers|final_norm"
 
 Weights = dict[str, NDArray[np.float32]]
@@ -46,10 +46,11 @@ class Pretrained:
     def load(cls, model: str) -> Pretrained:
         """Read a hub name, a local folder or a folder in a bucket."""
         with files.local_copy(model) as local:
-            return cls._read(model, local)
+            return cls.read(model, local)
 
     @classmethod
-    def _read(cls, name: str, source: str) -> Pretrained:
+    def read(cls, name: str, source: str) -> Pretrained:
+        """`source` is a hub name or a local copy of the model `name`."""
         config_path = model_file(source, "config.json")
         if config_path is None:
             raise InputError(f"{name} has no config.json; name a Hugging Face model")
@@ -146,8 +147,14 @@ class Pretrained:
         yield f"{folder}/config.json", files.json_text(config)
 
 
+def is_student(config: Any) -> bool:
+    return isinstance(config, dict) and config.get("model_type") == STUDENT
+
+
 def _understand(name: str, stated: Any) -> tuple[dict[str, Any], Architecture]:
     """The config with its defaults, unless the trainer would compute something else."""
+    if is_student(stated):
+        raise InputError(f"{name} is a student, and this needs an encoder, such as its teacher")
     kind = stated.get("model_type", "bert") if isinstance(stated, dict) else None
     if kind not in FAMILIES:
         raise InputError(f"{name} is of the type {kind!r}; the trainer takes {', '.join(FAMILIES)}")

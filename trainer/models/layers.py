@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from trainer.models import ops
-from trainer.models.ops import Tensor
+from trainer.models.ops import Tensor, Tensors
 
 
 def gelu(x: Tensor) -> Tensor:
@@ -23,6 +23,16 @@ def cross_entropy(logits: Tensor, targets: Tensor) -> Tensor:
     """Summed over the slots in use, which are those whose target is not -1."""
     losses = ops.sparse_categorical_crossentropy(ops.maximum(targets, 0), logits, from_logits=True)
     return ops.sum(ops.where(targets >= 0, losses, 0.0))
+
+
+def classification_loss(logits: Tensor, batch: Tensors, multi_label: bool) -> Tensor:
+    """A micro-batch's share of the cross-entropy with its `targets`, which are probabilities."""
+    if multi_label:
+        losses = ops.binary_crossentropy(batch["targets"], logits, from_logits=True)
+        losses = ops.mean(losses, axis=-1)
+    else:
+        losses = -ops.sum(batch["targets"] * ops.log_softmax(logits), axis=-1)
+    return ops.sum(ops.where(batch["instances"] >= 0, losses, 0.0)) / batch["instance_count"]
 
 
 class Dropout:

@@ -1,5 +1,6 @@
 """Whether a classifier's probabilities mean what they say, and how to make them."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,14 @@ _ROWS_FOR_A_THRESHOLD = 20
 
 def probabilities(logits: Matrix, multi_label: bool) -> Matrix:
     return np.asarray(expit(logits) if multi_label else softmax(logits, axis=1))
+
+
+def margins(found: Matrix, thresholds: Sequence[float] | None) -> Matrix:
+    """How far each row of probabilities is from giving another answer."""
+    if thresholds:
+        return np.asarray(np.abs(found - np.array(thresholds, found.dtype)).min(axis=1))
+    second, first = np.sort(found, axis=1)[:, -2:].T
+    return np.asarray(first - second)
 
 
 def temperature(logits: Matrix, truth: Matrix, multi_label: bool) -> float:

@@ -9,6 +9,7 @@ import ctprep
 from ctprep import page
 from ctprep.page import Markup, Number, tag
 from trainer.data.labelled import spelt
+from trainer.results import student_report
 from trainer.results.scores import Scores, confusion_table
 
 type Results = dict[str, Any]
@@ -45,6 +46,11 @@ def html(results: Results, mistakes: Sequence[Mapping[str, Any]]) -> str:
             "The interval is a bootstrap over the rows. It leaves out the luck of training. "
             "Dev was used to calibrate, so its figures are a little better than new posts give."
         ),
+    ]
+    if "teacher" in results:
+        header, *rows = student_report.table(results)
+        parts += [tag("h2", "Beside its teacher"), page.table(header, rows)]
+    parts += [
         tag("h2", f"Each label on {splits[-1]}"),
         page.table(
             ["Label", "Rows", "Precision", "Recall", "F1", ""],

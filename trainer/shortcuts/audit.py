@@ -38,7 +38,7 @@ def stress(
     classifier = Classifier.load(model, hardware)
     if classifier.multi_label:
         raise InputError(f"{model} gives several labels a post, and a stress test needs one")
-    if not all(classifier.model.normalize(triggers)):
+    if not all(classifier.normalize(triggers)):
         raise OptionError("a --trigger is empty once it is normalised")
     name = data.name("train")
     given, skipped = labelled.read_held_out(data, "train", classifier.labels, model)
@@ -50,7 +50,7 @@ def stress(
         {RESULTS, REPORT}.__contains__,
         options={"trigger": list(triggers)} | dataclasses.asdict(options),
         inputs={
-            "model": classifier.model.source,
+            "model": classifier.source,
             "data": {"path": name, "checksum": rows.checksum},
         },
         understood={"data": rows.understood},

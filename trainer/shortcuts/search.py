@@ -72,7 +72,7 @@ class _Probes:
 
 def search(classifier: Classifier, texts: Sequence[str], options: Search) -> list[str]:
     """The strongest few phrases of each length, made of the words of `texts`."""
-    posts = [_WORD.findall(text) for text in classifier.model.normalize(texts)]
+    posts = [_WORD.findall(text) for text in classifier.normalize(texts)]
     advice = "A GPU or fewer --words make it shorter"
     classifier.forecast(texts, _PREDICTIONS_PER_WORD * options.words, "the search", advice)
     probes = _Probes(classifier, texts, options.seed)

@@ -44,7 +44,7 @@ class Trial:
             "examples": [
                 # Normalised, so that the report shows no handle.
                 {
-                    "around": classifier.model.normalize(around(rows.texts[n], position)),
+                    "around": classifier.normalize(around(rows.texts[n], position)),
                     "label": rows.labels[n],
                     "prediction": after[n],
                 }

@@ -14,10 +14,9 @@ _MISTAKES = 20
 
 
 def calibrate(classifier: Classifier, dev: Rows, logits: NDArray[np.float32]) -> dict[str, Any]:
-    """Fit `classifier` to its `logits` on dev, and give the settings that this chose."""
+    """Choose a divisor for a classifier's `logits` on dev and, if it needs them, its thresholds."""
     truth, multi_label = indicators(dev.labels, classifier.labels), classifier.multi_label
     temperature = calibration.temperature(logits, truth, multi_label)
-    classifier.cool(temperature)
     if not multi_label:
         return {"temperature": temperature}
     found = calibration.probabilities(logits / temperature, multi_label)
@@ -26,13 +25,11 @@ def calibrate(classifier: Classifier, dev: Rows, logits: NDArray[np.float32]) ->
 
 
 def assess(
-    classifier: Classifier, data: DataSet, dev_logits: NDArray[np.float32]
+    classifier: Classifier, data: DataSet, found: NDArray[np.float32]
 ) -> tuple[dict[str, Any], list[dict[str, Any]]]:
-    """The settings and scores for metrics.json, and the surest mistakes on dev."""
+    """The scores for metrics.json, and the surest mistakes. `found` are dev's probabilities."""
     dev = data.splits["dev"]
-    results = calibrate(classifier, dev, dev_logits)
-    found = calibration.probabilities(dev_logits / results["temperature"], classifier.multi_label)
-    results["dev"] = _scores(classifier, dev, found)
+    results = {"dev": _scores(classifier, dev, found)}
     if test := data.splits.get("test"):
         results["test"] = _scores(classifier, test, classifier.probabilities(test.texts))
     return results, _mistakes(classifier, dev, found)
@@ -56,7 +53,7 @@ def _mistakes(
     wrong = truth != given if classifier.multi_label else given & ~truth
     sure = np.where(wrong, np.where(given, found, 1 - found), 0).max(axis=1)
     worst = [n for n in np.argsort(-sure, kind="stable")[:_MISTAKES] if wrong[n].any()]
-    texts = classifier.model.normalize([rows.texts[n] for n in worst])
+    texts = classifier.normalize([rows.texts[n] for n in worst])
     return [
         {
             "id": rows.ids[n],

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from ctprep import _core
 from trainer.console import say
+from trainer.data.labelled import Rows
 from trainer.models.families import Architecture
 from trainer.options import Pretraining, Recipe
 from trainer.storage import files
@@ -31,12 +32,14 @@ def model(texts: Sequence[str]) -> str:
     return name
 
 
-def recipe(given: Recipe, architecture: Architecture, rows: int) -> Recipe:
+def recipe(given: Recipe, architecture: Architecture, rows: Rows) -> Recipe:
     """`given`, with a rate and epochs where it has none. BERT-Large gets those of the paper."""
     narrowing = _PAPER_WIDTH / min(architecture.width, _PAPER_WIDTH)
     rate = float(f"{_PAPER_RATE * narrowing**1.3:.0e}")
     epochs = _PAPER_EPOCHS
     if narrowing > 1:
-        needed = math.ceil(_LEAST_STEPS / math.ceil(rows / given.batch_size))
-        epochs = min(max(needed, 2 if narrowing < 2 else 4), _MOST_EPOCHS)
+        needed = math.ceil(_LEAST_STEPS / math.ceil(len(rows) / given.batch_size))
+        # Each of several labels is rare, and the model first learns to give none.
+        factor = 2 if rows.multi_label else 1
+        epochs = min(factor * max(needed, 2 if narrowing < 2 else 4), _MOST_EPOCHS)
     return replace(given, learning_rate=given.learning_rate or rate, epochs=given.epochs or epochs)

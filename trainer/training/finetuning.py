@@ -12,16 +12,16 @@ from numpy.typing import NDArray
 
 from ctprep._core import Instances
 from ctprep.spreadsheet import csv_text
-from trainer.classifier import Classifier
+from trainer.classifier import EncoderClassifier
 from trainer.console import Progress, say
 from trainer.data import labelled, trained
 from trainer.data.labelled import DataSet, Rows, indicators
 from trainer.data.packing import Arrays, prefetched
 from trainer.engines.choice import choose
 from trainer.engines.device import TRAINING_PRODUCTS, Device
-from trainer.models import ops
 from trainer.models.bert import Bert
 from trainer.models.huggingface import FILES, Pretrained
+from trainer.models.layers import classification_loss
 from trainer.models.ops import Tensor, Tensors
 from trainer.models.weights import POOLER
 from trainer.options import Hardware, Recipe, Tables
@@ -33,7 +33,7 @@ from trainer.shortcuts.softening import soften
 from trainer.storage import files
 from trainer.storage.output import Files, Output, Source
 from trainer.training import checkpoints, defaults
-from trainer.training.assessment import assess
+from trainer.training.assessment import assess, calibrate
 from trainer.training.loop import Loop, Schedule
 
 WARMUP_SHARE = 0.1
@@ -47,7 +47,7 @@ class FineTuner:
 
     def __init__(self, model: Pretrained, data: DataSet, recipe: Recipe, device: Device) -> None:
         length, train = recipe.max_seq_length, data.splits["train"]
-        recipe = defaults.recipe(recipe, model.architecture, len(train))
+        recipe = defaults.recipe(recipe, model.architecture, train)
         assert recipe.learning_rate and recipe.epochs
         self._data, self._recipe, self._device, self.epochs = data, recipe, device, recipe.epochs
         self.markers = {} if recipe.augment == "none" else markers.find(train, recipe.markers)
@@ -60,7 +60,7 @@ class FineTuner:
             self._inserter, self._views = spans.SpanInserter(train, self.markers, model), 2
             length = min(length + spans.MOST_TOKENS, model.max_length)
         self._packer = device.training_packer(model, length, recipe.batch_size, self._views)
-        self.classifier = Classifier(
+        self.classifier = EncoderClassifier(
             model, data.labels, recipe.max_seq_length, device, recipe.seed, train.multi_label
         )
         self.dev_logits: dict[int, NDArray[np.float32]] = {}
@@ -90,12 +90,7 @@ class FineTuner:
     def loss(self, bert: Bert, batch: Tensors) -> Tensor:
         if self._inserter:
             return defence.loss(bert, batch) / batch["instance_count"]
-        logits, targets = bert.classify(batch), batch["targets"]
-        if self.classifier.multi_label:
-            losses = ops.mean(ops.binary_crossentropy(targets, logits, from_logits=True), axis=-1)
-        else:
-            losses = -ops.sum(targets * ops.log_softmax(logits), axis=-1)
-        return ops.sum(ops.where(batch["instances"] >= 0, losses, 0.0)) / batch["instance_count"]
+        return classification_loss(bert.classify(batch), batch, self.classifier.multi_label)
 
     def batches(self, epoch: int) -> Iterator[Arrays]:
         draw = random.Random(f"{self._recipe.seed} {epoch}")
@@ -151,7 +146,7 @@ def finetune(
     data = labelled.load(tables, recipe.seed)
     say("Rows: " + ", ".join(f"{len(rows):,} {name}" for name, rows in data.splits.items()))
     start = Pretrained.load(model or defaults.model(data.splits["train"].texts))
-    recipe = defaults.recipe(recipe, start.architecture, len(data.splits["train"]))
+    recipe = defaults.recipe(recipe, start.architecture, data.splits["train"])
     say(f"Epochs: {recipe.epochs}, at a rate of {recipe.learning_rate:g}")
     sources = {
         name: {"path": tables.name(name) or tables.name("train"), "checksum": rows.checksum}
@@ -182,11 +177,16 @@ def finetune(
         best, classifier = kept(epochs, recipe.keep), tuner.classifier
         if best is not epochs[-1]:
             stored, length = Pretrained.load(folder.path(MODEL)), recipe.max_seq_length
-            classifier = Classifier(stored, data.labels, length, device, 0, classifier.multi_label)
+            classifier = EncoderClassifier(
+                stored, data.labels, length, device, 0, classifier.multi_label
+            )
         if (logits := tuner.dev_logits.get(best["epoch"])) is None:
             logits = classifier.logits(data.splits["dev"].texts)
-        assessed, mistakes = assess(classifier, data, logits)
-        results = {"labels": data.labels, "kept_epoch": best["epoch"], **assessed}
+        fitted = calibrate(classifier, data.splits["dev"], logits)
+        classifier.cool(fitted["temperature"])
+        found = calibration.probabilities(logits / fitted["temperature"], classifier.multi_label)
+        assessed, mistakes = assess(classifier, data, found)
+        results = {"labels": data.labels, "kept_epoch": best["epoch"], **fitted, **assessed}
         results |= {"epochs": epochs, "markers": tuner.markers}
         origins = {
             n: (len(r), tables.paths(n) or tables.paths("train")) for n, r in data.splits.items()

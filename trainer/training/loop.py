@@ -3,14 +3,14 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any, Protocol
 
 import numpy as np
 
 from ctprep import CtprepError
 from trainer.data.packing import Arrays
 from trainer.engines import adamw
-from trainer.engines.network import Network
-from trainer.models.bert import Bert
+from trainer.engines.engine import Engine, Placed
 from trainer.models.ops import Tensor, Tensors
 
 
@@ -28,13 +28,22 @@ class Schedule:
         return self.rate * (1 - step / self.steps) if self.decay else self.rate
 
 
+class Trainable[Model](Protocol):
+    engine: Engine
+    weights: Placed
+
+    def bind(
+        self, function: Callable[[Model, Tensors], Any], *, training: bool
+    ) -> Callable[[Tensors, Tensors], Any]: ...
+
+
 class Loop:
     """Trains a network to lower `loss`, which gives one micro-batch's share of its batch's loss."""
 
-    def __init__(
+    def __init__[Model](
         self,
-        network: Network,
-        loss: Callable[[Bert, Tensors], Tensor],
+        network: Trainable[Model],
+        loss: Callable[[Model, Tensors], Tensor],
         schedule: Schedule,
         idle: tuple[str, ...] = (),
     ) -> None:

@@ -73,7 +73,7 @@ def evaluate(
         task.name: defaults.recipe(
             dataclasses.replace(recipe, epochs=task.epochs or recipe.epochs),
             base,
-            len(data[task.name].splits["train"]),
+            data[task.name].splits["train"],
         )
         for task in tasks
     }
