@@ -9,14 +9,20 @@ unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test lint bench programs
 
-# From a made-up archive to a pretrained BERT-Tiny, in demo/.
+# The whole job with BERT-Tiny, from a made-up archive to demo/trends/report.html.
 demo: $(BIN)/uv
 	$(INSTALL) ".[train]"
 	rm -rf demo && mkdir demo
-	cd demo && $(BIN)/python -m ctprep.synthetic raw --vocab $(TINY)
+	cd demo && $(BIN)/python -m ctprep.synthetic raw --vocab $(TINY) --weeks 8 --train train.csv
 	cd demo && $(BIN)/ctprep build-corpus raw/*.jsonl.gz
 	cd demo && $(BIN)/ctprep make-instances --dupe-factor 10
 	cd demo && $(BIN)/python -m trainer.pretrain --model $(TINY) --batch-size 32 --steps 100
+	cd demo && $(BIN)/python -m trainer.finetune --train train.csv --epochs 5
+	cd demo && $(BIN)/python -m trainer.distil --pool 3000 --epochs 4
+	cd demo && $(BIN)/ctprep label raw/*.jsonl.gz
+	cd demo && $(BIN)/ctprep sample raw/*.jsonl.gz -n 800 --predictions labels
+	cd demo && $(BIN)/python -m ctprep.synthetic --fill sample.csv
+	cd demo && $(BIN)/ctprep trends labels --gold sample.csv
 
 # The tests run on the installed wheel, not on the checkout.
 test: $(BIN)/uv programs
