@@ -12,11 +12,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import ctprep
 from benches.rivals.inputs import Inputs
 from benches.rivals.results import Row
 from benches.timing import call, command
-from trainer.classifier import Classifier
+from trainer.classifier import EncoderClassifier
 from trainer.data.labelled import DataSet, Rows
 from trainer.engines.choice import choose
 from trainer.models.huggingface import Pretrained
@@ -26,6 +25,7 @@ from trainer.training.finetuning import FineTuner
 # Each model with its posts to train on, to label, and to give a whole command.
 MODELS = {
     "BERT-Base": ("google-bert/bert-base-uncased", 128, 256, 0),
+    "RoBERTa-base": ("FacebookAI/roberta-base", 128, 256, 0),
     "BERT-Tiny": ("google/bert_uncased_L-2_H-128_A-2", 2048, 4096, 32_768),
 }
 LABELS = ["a", "b"]
@@ -36,19 +36,15 @@ CUT = {"truncation": True, "max_length": RECIPE.max_seq_length}
 def classifiers(inputs: Inputs) -> Iterator[Row]:
     # PyTorch's GPU compiler and TensorFlow each bring an LLVM, and the two abort in one process.
     sys.modules["triton"] = None
-    texts = _texts(inputs)
     for name, (model, to_train, to_label, whole) in MODELS.items():
-        training, labelling = _commands(model, texts[:whole], inputs) if whole else ({}, {})
         trained, start = inputs.fresh("classifier"), Pretrained.load(model)
+        # Both sides get posts that are normalised already.
+        texts = list(dict.fromkeys(start.normalize(inputs.texts()["posts"])))
+        training, labelling = _commands(model, texts[:whole], inputs) if whole else ({}, {})
         for precision in dict.fromkeys([choose(Hardware(), start).precision, "float32"]):
             about, hardware = f"{name}, {precision}", Hardware(precision=precision)
             yield from _fine_tuning(about, start, hardware, texts[:to_train], trained, training)
             yield from _prediction(about, trained, hardware, texts[-to_label:], labelling)
-
-
-def _texts(inputs: Inputs) -> list[str]:
-    """Only ours normalises, so both get posts that are normalised already."""
-    return list(dict.fromkeys(ctprep.normalize(inputs.texts()["posts"])))
 
 
 def _labelled(texts: list[str]) -> Rows:
@@ -134,7 +130,7 @@ def _prediction(
 ) -> Iterator[Row]:
     import transformers
 
-    classifier = Classifier.load(str(model), hardware)
+    classifier = EncoderClassifier.open(Pretrained.load(str(model)), hardware)
     classifier.probabilities(texts[:8])
     own, expected = call(lambda: classifier.probabilities(texts))
     ours = {"Python": own} | {way: seconds * len(texts) for way, seconds in each.items()}
