@@ -1,12 +1,13 @@
 """A classifier, from raw text to a probability for each label."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import compress
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import logit
 
 import ctprep
 from ctprep import InputError
@@ -132,10 +133,21 @@ class EncoderClassifier(Classifier):
 
     def cool(self, temperature: float) -> None:
         """Divide the logits, in the head's own weights, so that transformers does so too."""
+        self._change(CLASSIFIER_HEAD, lambda own: own / temperature)
+
+    def start_from(self, shares: NDArray[np.float32]) -> None:
+        """Let a new multi-label head give each label as often as it occurs.
+
+        Otherwise the encoder itself learns that labels are rare, and takes long to recover.
+        """
+        if (bias := f"{CLASSIFIER_HEAD}.bias") in self.network.fresh:
+            self._change(bias, lambda own: logit(shares.clip(1e-3, 1 - 1e-3)).astype(own.dtype))
+
+    def _change(self, start: str, change: Callable[[Any], Any]) -> None:
         engine, placed = self.network.engine, self.network.weights
-        head = {name: own for name, own in placed.items() if name.startswith(CLASSIFIER_HEAD)}
-        engine.assign(head, {name: own / temperature for name, own in engine.fetch(head).items()})
-        placed |= head
+        chosen = {name: own for name, own in placed.items() if name.startswith(start)}
+        engine.assign(chosen, {name: change(own) for name, own in engine.fetch(chosen).items()})
+        placed |= chosen
 
     def logits(self, texts: Sequence[str]) -> NDArray[np.float32]:
         rows = self.encode(texts)

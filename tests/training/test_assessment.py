@@ -14,7 +14,11 @@ import ctprep
 from support import invoke, write
 from trainer import finetune, predict, stress
 from trainer.classifier import Classifier
+from trainer.data.labelled import DataSet, Rows
+from trainer.models.huggingface import Pretrained
+from trainer.options import Recipe
 from trainer.results import calibration, scores
+from trainer.training.finetuning import FineTuner
 
 pytestmark = pytest.mark.usefixtures("here")
 WORDS = {"health": "virus", "school": "exam", "sport": "goal"}
@@ -90,6 +94,12 @@ def test_a_multi_label_set_trains_scores_and_predicts(model):
     invoke(predict, write("posts.csv", "text\n" + "\n".join(texts)))
     assert ",health|sport," in Path("predictions.csv").read_text()
     assert "needs one" in invoke(stress, "--data", "rows.csv", fails=True).stderr
+
+
+def test_a_multi_label_model_starts_by_giving_each_label_as_often_as_it_occurs(model, device):
+    rows = Rows(["the"] * 20, [("a", "b")] + [("a",)] * 15 + [()] * 4, [])
+    tuner = FineTuner(Pretrained.load(model), DataSet({"train": rows}, []), Recipe(), device())
+    np.testing.assert_allclose(tuner.classifier.probabilities(["the"]), [[0.8, 0.05]], atol=0.1)
 
 
 def test_a_model_that_has_learnt_nothing_is_said_to(model, finetuned):

@@ -67,6 +67,8 @@ class FineTuner:
         """By epoch, for those that this process trained."""
         self._rows = self.classifier.encode(train.texts)
         self._targets = indicators(train.labels, data.labels).astype(np.float32)
+        if train.multi_label:
+            self.classifier.start_from(self._targets.mean(axis=0))
         if self._inserter:
             self._targets = soften(model.normalize(train.texts), self._targets.argmax(axis=1))
         self._epoch_steps = math.ceil(len(train) / recipe.batch_size)
