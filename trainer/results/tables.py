@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import datetime
-from pathlib import Path, PurePath
+from pathlib import PurePath
 from typing import Any
 
 from ctprep import OptionError
@@ -53,16 +53,6 @@ class Table:
         files.check_replaceable(
             self.path, lambda copy: self.is_ours(copy, first), content, inputs, overwrite
         )
-        if folder := next(filter(self._lies_in, inputs), None):
-            raise OptionError(
-                f"{self.path} would become an input, since it lies in {folder}; "
-                "name a file elsewhere with -o"
-            )
-
-    def _lies_in(self, folder: str) -> bool:
-        if files.is_remote(folder) or files.is_remote(self.path):
-            return self.path.startswith(folder.rstrip("/") + "/")
-        return Path(folder).resolve() in Path(self.path).resolve().parents
 
     @contextmanager
     def writing(self, columns: Mapping[str, type]) -> Iterator[Callable[[Rows], object]]:

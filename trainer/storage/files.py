@@ -86,14 +86,16 @@ def check_replaceable(
 ) -> None:
     """Refuse to replace a file unless `overwrite` is set and it `is_ours`.
 
-    An input is never replaced, and neither is a file in an input folder, which would be read.
+    An input is never replaced, and nothing goes into an input folder, where it would be read.
     """
-    if not exists(path):
-        return
     if not is_remote(path) and Path(path).is_dir():
         raise OptionError(f"{path} is a folder; name a file with -o")
+    is_there = exists(path)
     if any(_holds(source, path) for source in inputs):
-        raise OptionError(f"{path} is an input of this command; name another file with -o")
+        verb = "is" if is_there else "would become"
+        raise OptionError(f"{path} {verb} an input of this command; name another place with -o")
+    if not is_there:
+        return
     with local_copy(path) as copy:
         # An empty file holds nothing to lose.
         if Path(copy).stat().st_size and not is_ours(copy):
@@ -106,9 +108,10 @@ def _holds(source: str, path: str) -> bool:
     if is_remote(source) or is_remote(path):
         return f"{path}/".startswith(source.rstrip("/") + "/")
     if source == "-":
-        return os.path.samestat(os.fstat(0), Path(path).stat())
+        return exists(path) and os.path.samestat(os.fstat(0), Path(path).stat())
     own = Path(path).resolve()
-    return Path(source).exists() and any(place.samefile(source) for place in (own, *own.parents))
+    places = filter(Path.exists, (own, *own.parents))
+    return Path(source).exists() and any(place.samefile(source) for place in places)
 
 
 @contextmanager
