@@ -10,11 +10,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
-from ctprep.labelling import texts_of
 from numpy.typing import NDArray
 
 import ctprep
 from ctprep import InputError, OptionError, _core
+from ctprep.labelling import texts_of
 from trainer.classifier import EncoderClassifier
 from trainer.console import say
 from trainer.data.labelled import spelt
