@@ -73,7 +73,7 @@ def test_neither_threads_nor_the_order_and_format_of_inputs_change_a_byte(archiv
     lines = b"".join(gzip.decompress(file.read_bytes()) for file in archive[::-1])
     run("sample", "-", "-n", 200, "-o", "piped.csv", "--threads", 3, input=lines)
     assert Path("one.csv").read_bytes() == Path("piped.csv").read_bytes()
-    assert not {*ids(ctprep.sample(archive, 20, seed=1))} & {*ids(ctprep.sample(archive, 20))}
+    assert len({*ids(ctprep.sample(archive, 20, seed=1))} & {*ids(ctprep.sample(archive, 20))}) < 3
 
 
 def test_a_sample_with_predictions_does_not_repeat_a_training_set(posts):

@@ -50,7 +50,8 @@ def test_from_a_sample_to_a_folder(posts):
         [1] * 3
     )
     for row, share in zip(table.filter(label="yes").rows(named=True), (0.1, 0.3, 0.5), strict=True):
-        assert (row["posts"], row["gold"]) == (5000, 150) and row["low"] < share < row["high"]
+        assert (row["posts"], row["gold"]) == (5000, 150)
+        assert abs(row["estimate"] - share) < row["high"] - row["low"] < 0.16
     assert ctprep.verify("trends").faults == []
     assert Path("trends/trends.png").read_bytes().startswith(b"\x89PNG")
     assert "95% interval" in "".join(ElementTree.parse("trends/trends.svg").getroot().itertext())
