@@ -61,8 +61,8 @@ def trends(
     if output is not None:
         from ctprep.shares import folder
 
-        options = {"by": by, "compare": [list(map(str, pair)) for pair in compare]}
-        options |= {"group": group, "assume_random": assume_random}
+        pairs = [list(map(str, pair)) for pair in compare]
+        options = {"by": by, "compare": pairs, "group": group, "assume_random": assume_random}
         contents = {
             "predictions": [counts["cells"], counts["found"]],
             "gold": sample and sample.rows,
