@@ -7,9 +7,13 @@ const BLOCK: usize = 32;
 
 type Block = [f32; BLOCK];
 
+/// A load that crosses two lines of the processor's cache takes twice as long.
+#[repr(align(64))]
+struct Aligned(Block);
+
 pub(super) struct Dense {
     /// By block of outputs, then by input. The last block is filled with zeros.
-    weights: Vec<Block>,
+    weights: Vec<Aligned>,
     bias: Vec<f32>,
 }
 
@@ -25,7 +29,7 @@ impl Dense {
         let blocks = (0..outputs)
             .step_by(BLOCK)
             .flat_map(|first| (0..inputs).map(move |input| (first, input)));
-        Self { weights: blocks.map(|(first, input)| block(first, input)).collect(), bias }
+        Self { weights: blocks.map(|(first, input)| Aligned(block(first, input))).collect(), bias }
     }
 
     pub fn inputs(&self) -> usize {
@@ -44,9 +48,9 @@ impl Dense {
 
 /// Even and odd inputs have sums of their own, or each addition would wait for the last.
 #[multiversion(targets("x86_64+avx512f", "x86_64+avx2"))]
-fn products(weights: &[Block], inputs: &[f32], out: &mut [f32]) {
-    let add = |sums: &mut Block, weights: &Block, input: f32| {
-        sums.iter_mut().zip(weights).for_each(|(sum, weight)| *sum += input * weight);
+fn products(weights: &[Aligned], inputs: &[f32], out: &mut [f32]) {
+    let add = |sums: &mut Block, weights: &Aligned, input: f32| {
+        sums.iter_mut().zip(&weights.0).for_each(|(sum, weight)| *sum += input * weight);
     };
     let (pairs, last) = inputs.as_chunks::<2>();
     for (weights, out) in weights.chunks(inputs.len()).zip(out.chunks_mut(BLOCK)) {
