@@ -7,6 +7,7 @@ use std::ops::Range;
 use super::placeholders::{self, Placeholder};
 use super::style::Style;
 use super::{Normalized, chars, emoji, entities};
+use crate::text::ascii;
 
 const OPENING: [char; 7] = ['(', '[', '"', '\'', '“', '‘', '.'];
 const CLOSING: [char; 13] = [')', ']', '"', '\'', '”', '’', '.', ',', ':', ';', '!', '?', '…'];
@@ -66,11 +67,24 @@ fn is_only_punctuation(text: &str) -> bool {
     text.trim_start_matches(CLOSING).chars().next().is_none_or(char::is_whitespace)
 }
 
-fn push_text(text: &str, style: Style, out: &mut Normalized) {
-    for (number, word) in text.split(|c: char| c.is_whitespace() || c.is_control()).enumerate() {
-        out.space_due |= number > 0;
-        // A bare `http` is no link to `placeholders`, but it is one that this style wrote.
-        let link = Placeholder::Url.word(style);
+fn push_text(mut text: &str, style: Style, out: &mut Normalized) {
+    // A bare `http` is no link to `placeholders`, but it is one that this style wrote.
+    let link = Placeholder::Url.word(style);
+    // How much of the text is left where that may stand next.
+    let mut left_at_link = usize::MAX;
+    loop {
+        if left_at_link > text.len() {
+            left_at_link = text.find(link).map_or(0, |at| text.len() - at);
+        }
+        // Most words are plain ASCII with one space between them, and go out together.
+        let plain = ascii::printable(&text[..text.len() - left_at_link], true);
+        if plain == text.len() {
+            return out.push_text(text);
+        }
+        let (words, rest) = text.split_at(text[..plain].rfind(' ').map_or(0, |space| space + 1));
+        out.push_text(words);
+        let parts = rest.split_once(|c: char| c.is_whitespace() || c.is_control());
+        let word = parts.map_or(rest, |(word, _)| word);
         let bare = word.trim_start_matches(OPENING);
         match bare.strip_prefix(link).filter(|rest| is_only_punctuation(rest)) {
             Some(rest) => {
@@ -80,6 +94,8 @@ fn push_text(text: &str, style: Style, out: &mut Normalized) {
             }
             None => push_with_emoji(word, out),
         }
+        let Some((_, rest)) = parts else { return };
+        (text, out.space_due) = (rest, true);
     }
 }
 
