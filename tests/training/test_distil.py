@@ -235,6 +235,8 @@ def test_the_least_sure_rows_get_the_teachers_answer(asked, distilled, finetuned
     counts = {line.split()[0]: int(line.split()[1]) for line in shown.splitlines()}
     assert counts == Counter(row["prediction"] for row in after)
     assert ctprep.verify("relabelled").faults == []
+    shares = ctprep.trends("relabelled", by="all").shares
+    assert {row["label"]: round(300 * row["counted"]) for row in shares} == counts
 
     asked.clear()
     invoke(relabel, "--model", finetuned / "model", "--time-limit", "1h", "--overwrite")
