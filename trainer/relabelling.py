@@ -14,7 +14,6 @@ from numpy.typing import NDArray
 
 import ctprep
 from ctprep import InputError, OptionError, _core
-from ctprep.labelling import texts_of
 from trainer.classifier import EncoderClassifier
 from trainer.console import say
 from trainer.data.labelled import spelt
@@ -123,7 +122,7 @@ class _Parts:
 
     def texts(self, rows: Numbers) -> list[str]:
         rising = np.sort(rows)
-        texts = list(texts_of(self._folder, rising))
+        texts = list(ctprep.texts_of(self._folder, rising))
         return [texts[place] for place in np.searchsorted(rising, rows)]
 
     def merged(

@@ -155,6 +155,14 @@ def test_a_time_limit_that_has_passed_still_gives_a_student(finetuned, archive):
     assert results["pool"] == 0 < results["steps"] <= 40
 
 
+def test_other_training_rows_leave_the_teachers_evaluation_rows_out(finetuned, archive, tables):
+    own = shutil.copy(tables[0], "mine.csv")
+    invoke(
+        distil, "--model", finetuned / "model", "--posts", archive, "--train", own, "--epochs", 1
+    )
+    assert not trained.among("runs/distil/model", ctprep.read_labelled(tables[2]).texts).any()
+
+
 def test_a_pool_is_in_the_teachers_style_whatever_the_corpus():
     write(Path("posts.jsonl"), [{"text": "Two NEW cases in Bern, says @ann"}])
     ctprep.build_corpus("posts.jsonl", no_keywords=True, lang="any")

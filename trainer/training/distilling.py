@@ -52,7 +52,7 @@ def distil(
 ) -> dict[str, Any]:
     """Run or resume distilling, and return what it writes to metrics.json.
 
-    Without `tables.train`, the gold rows are those that `model` was fine-tuned and scored on.
+    Splits that `tables` lacks are those that `model` was fine-tuned and scored on.
     """
     clock, model, paths = Clock(), str(model), list(map(str, listed(posts)))
     classifier = EncoderClassifier.open(Pretrained.load(model), hardware)
@@ -138,19 +138,20 @@ def _gold(model: str, given: Tables, seed: int) -> tuple[Tables, int]:
     path = files.join(posixpath.dirname(model.rstrip("/")), MANIFEST)
     is_run = posixpath.basename(model.rstrip("/")) == MODEL and files.exists(path)
     run = files.read_json(path) if is_run else {}
-    recorded = run["options"] if run.get("kind") == "finetune" else {}
-    if given.train:
-        return given, recorded.get("seed", seed)
-    if not recorded:
-        raise OptionError(f"nothing says which rows {model} was trained on; pass --train")
-    names = [field.name for field in dataclasses.fields(Tables)]
-    tables = Tables(**{name: recorded[name] for name in names if name in recorded})
-    own = {name: getattr(given, name) for name in names}
+    if run.get("kind") != "finetune":
+        if not given.train:
+            raise OptionError(f"nothing says which rows {model} was trained on; pass --train")
+        return given, seed
+    recorded, own = run["options"], dataclasses.asdict(given)
     changed = {n: value for n, value in own.items() if value and value != getattr(Tables, n, ())}
-    tables = dataclasses.replace(tables, **changed)
-    for name in (path for split in ("train", "dev", "test") for path in tables.paths(split)):
-        if not files.exists(name):
-            raise InputError(f"{model} was fine-tuned with {name}, which is gone; pass --train")
+    tables = Tables(**{name: recorded[name] for name in own if name in recorded} | changed)
+    for split in ("train", "dev", "test"):
+        if split not in changed and not all(map(files.exists, tables.paths(split))):
+            gone = f"{model} was fine-tuned with {tables.name(split)}, which is gone"
+            if not given.train:
+                raise InputError(f"{gone}; pass --train, and any --dev and --test")
+            say(gone)
+            tables = dataclasses.replace(tables, **dict[str, Any].fromkeys([split]))
     return tables, recorded["seed"]
 
 
