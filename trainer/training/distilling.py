@@ -151,7 +151,7 @@ def _gold(model: str, given: Tables, seed: int) -> tuple[Tables, int]:
             if not given.train:
                 raise InputError(f"{gone}; pass --train, and any --dev and --test")
             say(gone)
-            tables = dataclasses.replace(tables, **dict[str, Any].fromkeys([split]))
+            tables = Tables(**dataclasses.asdict(tables) | {split: None})
     return tables, recorded["seed"]
 
 
