@@ -151,7 +151,8 @@ def _gold(model: str, given: Tables, seed: int) -> tuple[Tables, int]:
             if not given.train:
                 raise InputError(f"{gone}; pass --train, and any --dev and --test")
             say(gone)
-            tables = Tables(**dataclasses.asdict(tables) | {split: None})
+            without: dict[str, Any] = {split: None}
+            tables = dataclasses.replace(tables, **without)
     return tables, recorded["seed"]
 
 
