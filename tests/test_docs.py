@@ -98,7 +98,8 @@ def test_links_options_and_other_commands_exist(monkeypatch, page):
         assert linked.exists()
         if anchor:
             headings = re.findall(r"^#+ (.*)", linked.read_text(), re.M)
-            assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
+            words = (re.sub(r"[^\w -]", "", heading.lower()) for heading in headings)
+            assert anchor in [own.replace(" ", "-") for own in words]
     for line in (line for _, code in blocks(page, "console") for line in lines(code)):
         match shlex.split(line, comments=True):
             case ["ctprep", name, *arguments]:
