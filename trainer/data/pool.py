@@ -6,6 +6,8 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
+import pyarrow.parquet as pq
+
 import ctprep
 from ctprep import InputError
 from ctprep.options import DEFAULTS
@@ -60,7 +62,8 @@ def choose(
             exclude_texts=exclude,
             without_table=True,
         )
-        return [text for batch in ctprep.read_posts(work / "pool") for text in batch.texts]
+        texts: list[str] = pq.read_table(sorted(work.glob("pool/*/*.parquet")))["text"].to_pylist()
+        return texts
 
 
 def _corpus(path: str) -> dict[str, Any] | None:

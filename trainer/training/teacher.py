@@ -27,15 +27,15 @@ class Teacher:
     def __init__(self, classifier: EncoderClassifier, folder: Output) -> None:
         self.classifier, self._folder = classifier, folder
         self._answers: dict[int, NDArray[np.float32]] = {}
-        self._seconds = 0.0
+        self._seconds = self._latest = 0.0
         if files.exists(path := folder.path(FILE)):
             with suppress(safetensors.SafetensorError, KeyError):
                 self._recall(safetensors.numpy.load(files.read(path)))
 
     @property
     def pace(self) -> float:
-        """Posts a second, over all that it has answered."""
-        return len(self._answers) / self._seconds if self._answers else 0.0
+        """Posts a second. Early calls include compiling, so a faster latest one counts."""
+        return max(self._latest, self.known / self._seconds) if self._answers else 0.0
 
     @property
     def known(self) -> int:
@@ -78,7 +78,8 @@ class Teacher:
     def _ask(self, posts: list[tuple[int, str]]) -> None:
         start = time.monotonic()
         found = self.classifier.logits([text for _, text in posts])
-        self._seconds += time.monotonic() - start
+        self._seconds += (seconds := time.monotonic() - start)
+        self._latest = len(posts) / seconds
         self._answers |= zip((key for key, _ in posts), found, strict=True)
 
     def _stacked(self, rows: list[NDArray[np.float32]]) -> NDArray[np.float32]:
