@@ -92,7 +92,7 @@ def test_each_engine_predicts_the_same(here, finetuned, tables):
     for engine in ("tensorflow", "jax"):
         options = ["--model", finetuned / "model", "--engine", engine, "-o", f"{engine}.parquet"]
         command("predict", tables[1], *options)
-    first, second = (pl.read_parquet(file)[:, 2:] for file in Path().iterdir())
+    first, second = (pl.read_parquet(file).select("^prob_.*$") for file in Path().iterdir())
     np.testing.assert_allclose(first, second, atol=1e-5)
 
 
