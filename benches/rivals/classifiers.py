@@ -29,7 +29,7 @@ MODELS = {
     "BERT-Tiny": ("google/bert_uncased_L-2_H-128_A-2", 2048, 4096, 32_768),
 }
 LABELS = ["a", "b"]
-RECIPE = Recipe(epochs=1)
+RECIPE = Recipe(learning_rate=2e-5, epochs=1)
 CUT = {"truncation": True, "max_length": RECIPE.max_seq_length}
 
 
