@@ -16,6 +16,7 @@ from ctprep.understood import Understood
 from trainer.console import say
 from trainer.options import Tables
 from trainer.storage import files
+from trainer.storage.output import Source
 
 _NAMED_IN_AN_ERROR = 10
 
@@ -85,6 +86,13 @@ class DataSet:
     @property
     def labels(self) -> list[str]:
         return sorted(self.splits["train"].counts)
+
+    def sources(self, tables: Tables) -> dict[str, Source]:
+        """Each split as a manifest lists it among the inputs."""
+        return {
+            name: {"path": tables.name(name) or tables.name("train"), "checksum": rows.checksum}
+            for name, rows in self.splits.items()
+        }
 
 
 def load(tables: Tables, seed: int) -> DataSet:

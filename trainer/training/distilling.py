@@ -18,19 +18,18 @@ from trainer.classifier import Classifier, EncoderClassifier, StudentClassifier
 from trainer.console import say
 from trainer.data import labelled, pool, trained
 from trainer.data.labelled import DataSet, Rows, indicators
-from trainer.models.huggingface import FILES, Pretrained
+from trainer.models.huggingface import Pretrained
 from trainer.options import POOL, Distilling, Hardware, Tables
 from trainer.results import calibration, classifier_report, scores
 from trainer.storage import files
 from trainer.storage.output import MANIFEST, Output
 from trainer.training import teacher as answers
 from trainer.training.assessment import assess, calibrate
-from trainer.training.finetuning import METRICS, MODEL, REPORT
+from trainer.training.finetuning import METRICS, MODEL, MODEL_FILES, REPORT
 from trainer.training.pace import Clock
 from trainer.training.student_training import StudentInTraining
 from trainer.training.teacher import Teacher
 
-_MODEL_FILES = [f"{MODEL}/{name}" for name in FILES]
 # Softer targets say more of how the teacher ranks the posts. A gold label is softened to match.
 _TEMPERATURE, _GOLD_DOUBT = 2.0, 0.1
 # Of a time limit, the teacher and then the student must be done when these shares have passed.
@@ -58,21 +57,18 @@ def distil(
     classifier = EncoderClassifier.open(Pretrained.load(model), hardware)
     tables, seed = _gold(model, tables or Tables(()), options.seed)
     data = _with_labels_of(classifier, labelled.load(tables, seed), tables)
-    inputs = {"model": classifier.source, "posts": pool.source(paths)} | {
-        name: {"path": tables.name(name) or tables.name("train"), "checksum": rows.checksum}
-        for name, rows in data.splits.items()
-    }
+    inputs = {"model": classifier.source, "posts": pool.source(paths)} | data.sources(tables)
     with Output(
         output,
         "distil",
-        {METRICS, REPORT, trained.FILE, answers.FILE, *_MODEL_FILES}.__contains__,
+        {METRICS, REPORT, trained.FILE, answers.FILE, *MODEL_FILES}.__contains__,
         options=dataclasses.asdict(options),
         inputs=inputs,
         details=dataclasses.asdict(tables),
         understood={name: rows.understood for name, rows in data.splits.items()},
         overwrite=overwrite,
     ) as folder:
-        if folder.is_whole([METRICS, *_MODEL_FILES]):
+        if folder.is_whole([METRICS, *MODEL_FILES]):
             say(f"Nothing to do: the student is in {folder.path(MODEL)}")
             return dict(files.read_json(folder.path(METRICS)))
         limit, teacher = options.time_limit or math.inf, Teacher(classifier, folder)

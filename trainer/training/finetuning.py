@@ -38,7 +38,7 @@ from trainer.training.loop import Loop, Schedule
 
 WARMUP_SHARE = 0.1
 METRICS, MODEL, REPORT, CARD = "metrics.json", "model", "report.html", "model/README.md"
-_MODEL_FILES = [f"{MODEL}/{name}" for name in FILES]
+MODEL_FILES = [f"{MODEL}/{name}" for name in FILES]
 _CONFUSION = [f"confusion-{split}.{kind}" for split in ("dev", "test") for kind in ("csv", "png")]
 
 
@@ -150,22 +150,18 @@ def finetune(
     start = Pretrained.load(model or defaults.model(data.splits["train"].texts))
     recipe = defaults.recipe(recipe, start.architecture, data.splits["train"])
     say(f"Epochs: {recipe.epochs}, at a rate of {recipe.learning_rate:g}")
-    sources = {
-        name: {"path": tables.name(name) or tables.name("train"), "checksum": rows.checksum}
-        for name, rows in data.splits.items()
-    }
-    own = {METRICS, REPORT, CARD, trained.FILE, *_MODEL_FILES, *_CONFUSION}
+    own = {METRICS, REPORT, CARD, trained.FILE, *MODEL_FILES, *_CONFUSION}
     with Output(
         output,
         "finetune",
         lambda name: name in own or checkpoints.NAME.fullmatch(name),
         options=dataclasses.asdict(recipe),
-        inputs=sources | {"model": model_source(start, recipe)},
+        inputs=data.sources(tables) | {"model": model_source(start, recipe)},
         details=dataclasses.asdict(tables),
         understood={name: rows.understood for name, rows in data.splits.items()},
         overwrite=overwrite,
     ) as folder:
-        if folder.is_whole([METRICS, *_MODEL_FILES]):
+        if folder.is_whole([METRICS, *MODEL_FILES]):
             say(f"Nothing to do: the model is in {folder.path(MODEL)}")
             return dict(files.read_json(folder.path(METRICS)))
         device = choose(hardware, start)
