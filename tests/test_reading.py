@@ -166,3 +166,24 @@ def test_what_we_write_is_inert_and_is_read_back(tmp_path_factory, cells):
 
 def test_a_label_that_is_a_number_is_written_as_one():
     assert csv_text([["-1", -0.5, "-x", "'@a", "'tis"]]) == "-1,-0.5,'-x,''@a,'tis\r\n"
+
+
+OTHER_KEYS = ["id_", "texts", "tex", 'text":', "x" * 27, "x" * 28, "x" * 40, "status", "é"]
+OTHER_VALUES = [None, True, False, 1.5, 'a\\"}', {"text": "inner", "a": [{}, "]\\"]}, []]
+
+
+@settings(max_examples=30)
+@given(st.randoms(use_true_random=True), st.sampled_from([0, 3, 200]))
+def test_the_keys_of_earlier_records_never_mislead(tmp_path_factory, draw, more_keys):
+    records, lines = [tweet(number) for number in range(10**9, 10**9 + 40)], []
+    keys = [*records[0], *OTHER_KEYS, *(f"k{n}" for n in range(more_keys))]
+    for record in records:
+        if draw.random() < 0.3:
+            draw.shuffle(keys)
+        present = (key for key in keys if key in record or draw.random() < 0.9)
+        written = {key: record.get(key, draw.choice(OTHER_VALUES)) for key in present}
+        separators = draw.choices([(", ", ": "), (",", ":"), (" ,", " :")], [8, 1, 1])[0]
+        lines.append(json.dumps(written, separators=separators) + "\n")
+    path = write(tmp_path_factory.mktemp("keys") / "posts.jsonl", "".join(lines))
+    assert column("texts", path) == [record["text"] for record in records]
+    assert column("ids", path) == [record["id_str"] for record in records]

@@ -28,6 +28,20 @@ impl Chunk {
         part(0) | part(1) | part(2) | part(3)
     }
 
+    /// [`Self::mask`] in half as many steps.
+    #[cfg(target_arch = "x86_64")]
+    #[target_feature(enable = "avx2")]
+    #[inline]
+    pub fn mask_with_avx2(&self, byte: u8) -> u64 {
+        use std::arch::x86_64::*;
+
+        let [low, high]: [__m256i; 2] = bytemuck::cast(self.0);
+        let wanted = _mm256_set1_epi8(byte as i8);
+        let low = _mm256_movemask_epi8(_mm256_cmpeq_epi8(low, wanted)) as u32;
+        let high = _mm256_movemask_epi8(_mm256_cmpeq_epi8(high, wanted)) as u32;
+        u64::from(low) | u64::from(high) << 32
+    }
+
     /// The same bytes with `bits` set in each.
     #[inline]
     pub fn with_bits(&self, bits: u8) -> Self {

@@ -34,17 +34,21 @@ impl<'a> Cursor<'a> {
 
     /// Passes the next value. Most of a tweet's bytes are in objects that nobody wants, and their
     /// brackets are enough to find their end. Where those do not pair up, jiter says why.
+    #[inline]
     pub fn skip(&mut self, peek: Peek) -> Result<(), JiterError> {
         let start = self.position();
-        if matches!(peek, Peek::Object | Peek::Array)
-            && let Some(length) = nested_length(self.rest(start))
-        {
-            self.jump(start + length);
-            return Ok(());
-        }
-        self.jiter.known_skip(peek)
+        let length = match self.rest(start) {
+            [b'n', b'u', b'l', b'l', ..] | [b't', b'r', b'u', b'e', ..] => Some(4),
+            [b'f', b'a', b'l', b's', b'e', ..] => Some(5),
+            nested @ [b'{' | b'[', ..] => nested_length(nested),
+            _ => None,
+        };
+        let Some(length) = length else { return self.jiter.known_skip(peek) };
+        self.jump(start + length);
+        Ok(())
     }
 
+    #[inline]
     pub fn jump(&mut self, to: usize) {
         (self.base, self.jiter) = (to, Jiter::new(&self.record[to..]).with_allow_inf_nan());
     }

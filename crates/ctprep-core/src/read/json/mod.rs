@@ -6,21 +6,23 @@ mod cursor;
 mod described;
 mod framing;
 mod glance;
+mod keys;
 mod labels;
 mod meaning;
 mod object;
 mod structure;
 mod values;
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 
 use jiter::{Jiter, JiterError, JiterErrorType, JsonErrorType};
 
 use cursor::Cursor;
 use described::{PATTERNS, Pattern, Patterns};
 pub(super) use framing::{Framing, Lines, Values, framing, is_list};
+use keys::KeyOrder;
 pub(super) use labels::label_key;
-use object::{Object, Stop};
+use object::{Meaning, Object, Stop};
 use values::without_lone_surrogates;
 
 use super::fields::Wanted;
@@ -33,11 +35,13 @@ pub(super) struct Parser<'w> {
     patterns: &'static Patterns,
     /// The depth and shape of the latest described post, which the next most likely shares.
     latest: Cell<Option<(u8, &'static Pattern)>>,
+    keys: RefCell<KeyOrder<Meaning>>,
 }
 
 impl<'w> Parser<'w> {
     pub fn new(wanted: &'w Wanted) -> Self {
-        Self { wanted, patterns: &PATTERNS, latest: Cell::new(None) }
+        let keys = RefCell::new(KeyOrder::new());
+        Self { wanted, patterns: &PATTERNS, latest: Cell::new(None), keys }
     }
 
     /// Calls `emit` with all that one record holds. A record that does not parse gives only that.

@@ -5,6 +5,7 @@ use jiter::{JiterError, Peek};
 use super::Parser;
 use super::cursor::Cursor;
 use super::described::{Described, Pattern};
+use super::keys::Place;
 use super::values::{follow, raw};
 use crate::read::fields::{Field, Name, PerField, Rank, Wanted};
 use crate::read::shapes::Shape;
@@ -62,11 +63,20 @@ pub(super) enum Tag {
     Author,
 }
 
+#[derive(Clone, Copy)]
 enum Key {
     Field(Field, Rank),
     Tag(Tag),
     Notice,
     Other,
+}
+
+/// What a key says of its value, and the pattern that it suggests with that one's number.
+#[derive(Clone, Copy)]
+pub(super) struct Meaning {
+    key: Key,
+    relation: Option<Relation>,
+    suggested: Option<(usize, &'static Pattern)>,
 }
 
 /// An object's values of interest, still as JSON. One that is missing is empty.
@@ -123,6 +133,37 @@ fn classify(key: &[u8], wanted: &Wanted) -> (Key, Option<Relation>) {
     )
 }
 
+/// Reads the next key of an object, or its end. `place` becomes `None` where no key is expected.
+#[inline(always)]
+fn next_key(
+    jiter: &mut Cursor,
+    parser: &Parser,
+    role: Relation,
+    is_first: bool,
+    place: &mut Option<Place>,
+) -> Result<Option<Meaning>, JiterError> {
+    let (start, mut keys) = (jiter.position(), parser.keys.borrow_mut());
+    if let Some((length, meaning, next)) = place.and_then(|at| keys.expected(at, jiter.rest(start)))
+    {
+        jiter.jump(start + length);
+        *place = Some(next);
+        return Ok(Some(meaning));
+    }
+    let name = if is_first { jiter.next_object_bytes() } else { jiter.next_key_bytes() };
+    let ((key, relation), suggested) = match (role, name?) {
+        (_, None) => return Ok(None),
+        // Elasticsearch's wrapper, which only its underscore tells from a tweet's `source`.
+        (_, Some(b"_source")) | (Relation::Delete, Some(b"status")) => {
+            ((Key::Other, Some(Relation::Content)), None)
+        }
+        (_, Some(name)) => (classify(name, parser.wanted), parser.patterns.suggested_by(name)),
+    };
+    let meaning = Meaning { key, relation, suggested };
+    let length = jiter.position() - start;
+    *place = place.and_then(|at| keys.learn(at, jiter.rest(start), length, meaning));
+    Ok(Some(meaning))
+}
+
 impl<'a> Object<'a> {
     pub fn parse_record(jiter: &mut Cursor<'a>, parser: &Parser) -> Result<Self, Stop> {
         if jiter.peek()? != Peek::Object {
@@ -150,15 +191,11 @@ impl<'a> Object<'a> {
         }
         let may_stop = depth == 0 && wanted.skip_retweets;
         let (mut object, mut tried, mut key_start) = (Self::default(), 0_u64, start);
-        let read = |key: &[u8]| match (role, key) {
-            // Elasticsearch's wrapper, which only its underscore tells from a tweet's `source`.
-            (_, b"_source") | (Relation::Delete, b"status") => {
-                ((Key::Other, Some(Relation::Content)), None)
-            }
-            _ => (classify(key, wanted), parser.patterns.suggested_by(key)),
-        };
-        let mut next = jiter.next_object_bytes()?.map(read);
-        while let Some(((key, relation), suggested)) = next {
+        // In a delete notice, `status` means something else than elsewhere.
+        let mut place = (role != Relation::Delete).then(|| Place::start(role as usize));
+        while let Some(Meaning { key, relation, suggested }) =
+            next_key(jiter, parser, role, key_start == start, &mut place)?
+        {
             match suggested {
                 Some((_, pattern)) if pattern.shape.places.is_empty() => {
                     object.shape = object.shape.or(Some(pattern.shape));
@@ -194,14 +231,17 @@ impl<'a> Object<'a> {
                     }
                     object.offer(field, rank, written_key, value);
                 }
-                (peek, _, Key::Tag(tag)) => object.tags[tag as usize] = raw(jiter, peek)?,
+                (peek, _, Key::Tag(tag)) => {
+                    let value_start = jiter.position();
+                    jiter.skip(peek)?;
+                    object.tags[tag as usize] = jiter.since(value_start);
+                }
                 (peek, _, key) => {
                     object.is_notice |= matches!(key, Key::Notice);
                     jiter.skip(peek)?;
                 }
             }
             key_start = jiter.position();
-            next = jiter.next_key_bytes()?.map(read);
         }
         object.whole = jiter.since(start);
         for (field, path) in wanted.named() {
