@@ -81,7 +81,9 @@ impl Admission for Worker<'_> {
     fn admit(&mut self, post: &Post, tally: &mut Tally) -> std::result::Result<[&[u8]; 2], Reason> {
         self.gate.reject(post, &mut self.buffers, tally).map_or(Ok(()), Err)?;
         let Self { cache, predictor, probabilities, cells, .. } = self;
-        cache.get(post.text, probabilities, |out| predictor.probabilities(post.text, out));
+        cache.get(post.text, probabilities, |out| {
+            out.copy_from_slice(predictor.probabilities([post.text]));
+        });
         let is_cut = post.is_retweet && post.text.starts_with("RT @") && post.text.ends_with('…');
         tally.cut_retweets += u64::from(is_cut);
         cells.clear();

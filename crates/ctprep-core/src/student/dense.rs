@@ -40,27 +40,37 @@ impl Dense {
         self.bias.len()
     }
 
-    pub fn apply(&self, inputs: &[f32], out: &mut [f32]) {
-        products(&self.weights, inputs, out);
-        out.iter_mut().zip(&self.bias).for_each(|(sum, bias)| *sum += bias);
+    /// Replaces `out` with a row of outputs for each row of `inputs`.
+    pub fn apply(&self, inputs: &[f32], out: &mut Vec<f32>) {
+        let (width, outputs) = (self.inputs(), self.outputs());
+        out.resize(inputs.len() / width * outputs, 0.0);
+        // All rows use a block of weights while it is near the processor.
+        for (weights, first) in self.weights.chunks(width).zip((0..).step_by(BLOCK)) {
+            let own = first..outputs.min(first + BLOCK);
+            for (inputs, out) in inputs.chunks(width).zip(out.chunks_mut(outputs)) {
+                let sums = products(weights, inputs);
+                let terms = sums.iter().zip(&self.bias[own.clone()]);
+                out[own.clone()]
+                    .iter_mut()
+                    .zip(terms)
+                    .for_each(|(out, (sum, bias))| *out = sum + bias);
+            }
+        }
     }
 }
 
 /// Even and odd inputs have sums of their own, or each addition would wait for the last.
 #[multiversion(targets("x86_64+avx512f", "x86_64+avx2"))]
-fn products(weights: &[Aligned], inputs: &[f32], out: &mut [f32]) {
+fn products(weights: &[Aligned], inputs: &[f32]) -> Block {
     let add = |sums: &mut Block, weights: &Aligned, input: f32| {
         sums.iter_mut().zip(&weights.0).for_each(|(sum, weight)| *sum += input * weight);
     };
     let (pairs, last) = inputs.as_chunks::<2>();
-    for (weights, out) in weights.chunks(inputs.len()).zip(out.chunks_mut(BLOCK)) {
-        let (mut even, mut odd) = ([0.0; BLOCK], [0.0; BLOCK]);
-        for (weights, inputs) in weights.as_chunks::<2>().0.iter().zip(pairs) {
-            add(&mut even, &weights[0], inputs[0]);
-            add(&mut odd, &weights[1], inputs[1]);
-        }
-        last.iter().for_each(|&input| add(&mut even, &weights[inputs.len() - 1], input));
-        let sums: Block = std::array::from_fn(|at| even[at] + odd[at]);
-        out.copy_from_slice(&sums[..out.len()]);
+    let (mut even, mut odd) = ([0.0; BLOCK], [0.0; BLOCK]);
+    for (weights, inputs) in weights.as_chunks::<2>().0.iter().zip(pairs) {
+        add(&mut even, &weights[0], inputs[0]);
+        add(&mut odd, &weights[1], inputs[1]);
     }
+    last.iter().for_each(|&input| add(&mut even, &weights[inputs.len() - 1], input));
+    std::array::from_fn(|at| even[at] + odd[at])
 }

@@ -21,10 +21,13 @@ pub use classes::Classes;
 
 use crate::text::columns::Texts;
 use crate::text::normalize::{self, Normalizer};
-use crate::text::vocabulary::{Encoder, Vocabulary};
+use crate::text::vocabulary::{Encoder, Lists, Vocabulary};
 use convolution::Convolution;
 use dense::Dense;
 use kernel::Row;
+
+/// How many texts of a column are labelled together.
+const BATCH: usize = 32;
 
 /// A student, ready to label raw texts.
 pub struct Student {
@@ -44,10 +47,12 @@ pub struct Student {
 #[derive(Default)]
 struct Buffers {
     normalizer: Normalizer,
+    normalized: String,
     encoder: Encoder,
-    ids: Vec<u32>,
+    ids: Lists,
     features: Vec<f32>,
     hidden: Vec<f32>,
+    out: Vec<f32>,
 }
 
 impl Student {
@@ -88,13 +93,21 @@ impl Student {
         }
     }
 
+    /// The probabilities of each raw text in turn. A null gives NaNs.
+    fn table(&self, texts: Texts) -> Vec<f32> {
+        let (mut predictor, labels) = (self.predictor(), self.classes.labels.len());
+        let mut all = Vec::with_capacity(texts.len() * labels);
+        for batch in texts.chunks(BATCH) {
+            all.extend(predictor.probabilities(batch.iter().map(|text| text.unwrap_or_default())));
+        }
+        let nulls = all.chunks_mut(labels).zip(texts).filter(|(_, text)| text.is_none());
+        nulls.for_each(|(row, _)| row.fill(f32::NAN));
+        all
+    }
+
     /// For each raw text, a list with the probability of each label. A null gives a null, over NaNs.
     pub fn probabilities(&self, texts: Texts) -> ArrayRef {
-        let (mut predictor, labels) = (self.predictor(), self.classes.labels.len());
-        let mut all = vec![f32::NAN; texts.len() * labels];
-        for (text, out) in texts.iter().zip(all.chunks_mut(labels)) {
-            text.iter().for_each(|text| predictor.probabilities(text, out));
-        }
+        let (all, labels) = (self.table(texts), self.classes.labels.len());
         let item = Field::new_list_field(DataType::Float32, true).into();
         let nulls = texts.contains(&None).then(|| texts.iter().map(Option::is_some).collect());
         Arc::new(FixedSizeListArray::new(
@@ -107,13 +120,11 @@ impl Student {
 
     /// For each raw text its label or, if the student is multi-label, a list of them.
     pub fn predict(&self, texts: Texts) -> ArrayRef {
-        let (mut predictor, mut own) = (self.predictor(), vec![0.0; self.classes.labels.len()]);
         let mut lists = LargeListBuilder::new(LargeStringBuilder::new());
-        for text in texts {
-            if let Some(text) = text {
-                predictor.probabilities(text, &mut own);
+        for (text, own) in texts.iter().zip(self.table(texts).chunks(self.classes.labels.len())) {
+            if text.is_some() {
                 let chosen =
-                    self.classes.decide(&own).map(|label| Some(&self.classes.labels[label]));
+                    self.classes.decide(own).map(|label| Some(&self.classes.labels[label]));
                 lists.values().extend(chosen);
             } else if self.classes.thresholds.is_none() {
                 lists.values().append_null();
@@ -133,19 +144,31 @@ pub struct Predictor<'a> {
 }
 
 impl Predictor<'_> {
-    /// Fills `out`, which has a place for each label.
-    pub fn probabilities(&mut self, raw: &str, out: &mut [f32]) {
-        let Student { vocabulary, convolution, .. } = self.student;
-        let Buffers { normalizer, encoder, ids, features, hidden } = &mut self.own;
+    /// For each raw text in turn, the probability of each label.
+    ///
+    /// Several texts are faster than one, since each step is done for all before the next.
+    pub fn probabilities<'t>(&mut self, raw: impl IntoIterator<Item = &'t str>) -> &[f32] {
+        let Student { vocabulary, convolution, classes, max_tokens, .. } = self.student;
+        let Buffers { normalizer, normalized, encoder, ids, features, hidden, out } = &mut self.own;
+        normalized.clear();
+        let place = |text| {
+            let start = normalized.len();
+            normalized.push_str(normalizer.normalize(text).text());
+            start..normalized.len()
+        };
+        let places: Vec<_> = raw.into_iter().map(place).collect();
+        let texts: Vec<&str> = places.into_iter().map(|place| &normalized[place]).collect();
         ids.clear();
-        encoder.encode(vocabulary, normalizer.normalize(raw).text(), ids);
-        ids.truncate(self.student.max_tokens);
-        convolution.apply(ids, &mut self.rows, features);
-        hidden.resize(self.student.hidden.outputs(), 0.0);
+        encoder.encode_all(vocabulary, &texts, ids);
+        features.clear();
+        for ids in (0..texts.len()).map(|number| ids.get(number)) {
+            convolution.apply(&ids[..ids.len().min(*max_tokens)], &mut self.rows, features);
+        }
         self.student.hidden.apply(features, hidden);
         hidden.iter_mut().for_each(|unit| *unit = unit.max(0.0));
         self.student.output.apply(hidden, out);
-        self.student.classes.soften(out);
+        out.chunks_mut(classes.labels.len()).for_each(|own| classes.soften(own));
+        out
     }
 }
 
