@@ -56,7 +56,7 @@ class JaxEngine(Engine):
 
         def apply(batch: Arrays) -> Arrays:
             # Round by round, so that batches of any size share their compilations.
-            starts = range(0, len(batch["owners"]), self.replicas)
+            starts = range(0, len(batch["instances"]), self.replicas)
             rounds = ({n: a[at : at + self.replicas] for n, a in batch.items()} for at in starts)
             pending = [run(weights, self._put(parts, _DIVIDED)) for parts in rounds]
             results = list(map(self.fetch, pending))

@@ -63,21 +63,13 @@ class TensorFlowEngine(Engine):
                 total = loss(values, part)
             return [total, *map(tf.convert_to_tensor, tape.gradient(total, trained))]
 
-        def update(sums: list[Tensor], rates: Tensor) -> Tensor:
-            total, *gradients = sums
-            norm, factor = adamw.clipping(gradients)
-            for name, gradient in zip(m, gradients, strict=True):
-                state = weights[name], m[name], v[name]
-                values = adamw.update(name, *state, factor * gradient, rates)
-                for variable, value in zip(state, values, strict=True):
-                    variable.assign(value, read_value=False)
-            return tf.stack([total, norm])
-
         def add(shares: list[list[Tensor]]) -> list[Tensor]:
             return [tf.add_n(own) for own in zip(*shares, strict=True)]
 
         run = self._side_by_side(differentiate, weights, add)
-        apply = tf.function(update, autograph=False, jit_compile=True)
+        states = [(name, (weights[name], m[name], v[name])) for name in m]
+        # Captured, the variables are not looked through at every step.
+        apply = tf.function(lambda sums, rates: _UPDATE(states, sums, rates), autograph=False)
 
         def step(batch: Arrays, rates: Any) -> Tensor:
             first, *rest = self._rounds(batch)
@@ -92,7 +84,7 @@ class TensorFlowEngine(Engine):
         return isinstance(error, tf.errors.ResourceExhaustedError)
 
     def _rounds(self, batch: Arrays) -> list[Arrays]:
-        starts = range(0, len(batch["owners"]), self.replicas)
+        starts = range(0, len(batch["instances"]), self.replicas)
         return [{n: array[at : at + self.replicas] for n, array in batch.items()} for at in starts]
 
     def _side_by_side(
@@ -121,6 +113,20 @@ class TensorFlowEngine(Engine):
                 return traced(tuple((n, p.ndim, p.dtype) for n, p in parts.items()))(parts)
 
         return run
+
+
+def _update(states: list[tuple[str, Any]], sums: list[Tensor], rates: Tensor) -> Tensor:
+    total, *gradients = sums
+    norm, factor = adamw.clipping(gradients)
+    for (name, state), gradient in zip(states, gradients, strict=True):
+        values = adamw.update(name, *state, factor * gradient, rates)
+        for variable, value in zip(state, values, strict=True):
+            variable.assign(value, read_value=False)
+    return tf.stack([total, norm])
+
+
+# Compiling it takes as long as compiling the model, so all models of one shape share it.
+_UPDATE = tf.function(_update, autograph=False, jit_compile=True)
 
 
 @contextmanager
