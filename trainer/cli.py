@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
 from ctprep.command import Command
 from ctprep.console import friendly_errors
@@ -86,10 +87,20 @@ def option(owner: type, flag: str, kind: Any, text: str) -> Decorator:
     return click.option(flag, type=kind, default=default, help=text)
 
 
+def fields(owner: type, given: Mapping[str, Any]) -> dict[str, Any]:
+    """Those of a command's options that are fields of the dataclass `owner`."""
+    names = {field.name for field in dataclasses.fields(owner)}
+    return {name: value for name, value in given.items() if name in names}
+
+
 def take[T](owner: type[T], given: Mapping[str, Any]) -> T:
-    """Build the dataclass `owner` from those of a command's options that are its fields."""
-    names = {field.name for field in dataclasses.fields(owner)}  # type: ignore[arg-type]
-    return owner(**{name: value for name, value in given.items() if name in names})
+    return owner(**fields(owner, given))
+
+
+def typed(given: Mapping[str, Any]) -> dict[str, Any]:
+    """Those of the running command's options that do not have their default by omission."""
+    source = click.get_current_context().get_parameter_source
+    return {n: value for n, value in given.items() if source(n) is not ParameterSource.DEFAULT}
 
 
 def group(*options: Decorator) -> Decorator:

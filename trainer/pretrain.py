@@ -16,6 +16,12 @@ def _of_corpus(flag: str, kind: Any, text: str) -> cli.Decorator:
 
 @cli.command
 @click.argument("instances", default=Pretraining.instances)
+@click.option(
+    "--recipe",
+    type=click.Choice(["paper", "quick"]),
+    default="paper",
+    help="The defaults shown here are the paper's. Those of quick suit a laptop or one GPU.",
+)
 @cli.option(Pretraining, "--model", str, "BERT to start from: a hub name or a folder.")
 @cli.output(Pretraining.output)
 @cli.option(Pretraining, "--steps", cli.COUNT, "Optimiser steps.")
@@ -56,13 +62,21 @@ def _of_corpus(flag: str, kind: Any, text: str) -> cli.Decorator:
 )
 @cli.option(Cluster, "--hosts", cli.COUNT, "How many hosts run this command.")
 @cli.option(Cluster, "--host", click.IntRange(min=0), "This host's number among them, from 0.")
-def main(overwrite: bool, **given: Any) -> None:
+def main(recipe: str, overwrite: bool, **given: Any) -> None:
     """Continue a BERT's pretraining on INSTANCES: shards (default: instances), or a corpus.
+
+    --recipe quick takes a corpus (default: selected), and half an hour or --time-limit.
 
     Run the same command again to resume. INSTANCES, --model and --output may be gs:// paths.
     """
     with cli.working():
-        options, cluster = cli.take(Pretraining, given), cli.take(Cluster, given)
+        cluster = cli.take(Cluster, given)
+        if recipe == "quick":
+            from trainer.training.quick import quick
+
+            options = quick(**cli.fields(Pretraining, cli.typed(given)))
+        else:
+            options = cli.take(Pretraining, given)
         from trainer.training.pretraining import pretrain
 
         pretrain(options, cli.take(Hardware, given), cluster, overwrite=overwrite)

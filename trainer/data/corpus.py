@@ -4,12 +4,27 @@ import json
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+import ctprep
 from ctprep import _core
 from ctprep._core import Instances
 from ctprep.options import DEFAULTS, encode
 from ctprep.running import local
 from trainer.models.huggingface import Pretrained
 from trainer.storage import files
+from trainer.storage.output import MANIFEST
+
+
+def manifest(folder: str) -> dict[str, Any] | None:
+    """That of a corpus, or None if `folder` is something else."""
+    path = files.join(folder, MANIFEST)
+    stated = files.read_json(path) if files.exists(path) else None
+    if isinstance(stated, dict) and stated.get("kind") == "corpus":
+        return ctprep.read_manifest(json.dumps(stated), "corpus", path)
+    return None
+
+
+def style(normalizer: Mapping[str, Any]) -> str:
+    return str(normalizer.get("style", DEFAULTS["corpus"]["style"]))
 
 
 class Corpus:

@@ -10,17 +10,17 @@ import pyarrow.parquet as pq
 
 import ctprep
 from ctprep import InputError
-from ctprep.options import DEFAULTS
 from trainer.console import say
+from trainer.data import corpus
 from trainer.storage import files
-from trainer.storage.output import MANIFEST, Source
+from trainer.storage.output import Source
 
 
 def source(posts: Sequence[str]) -> Source:
     """What tells these posts from others, without reading an archive."""
     marks: list[Any] = []
     for path in posts:
-        if manifest := _corpus(path):
+        if manifest := corpus.manifest(path):
             marks.append(manifest["files"])
         elif not (files.is_remote(path) or files.exists(path)):
             raise InputError(
@@ -49,7 +49,7 @@ def choose(
         place = None if files.is_remote(beside) else Path(beside).absolute().parent
         work = Path(stack.enter_context(tempfile.TemporaryDirectory(".partial", ".", place)))
         paths = [stack.enter_context(files.local_copy(path)) for path in posts]
-        manifest = _corpus(paths[0]) if len(paths) == 1 else None
+        manifest = corpus.manifest(paths[0]) if len(paths) == 1 else None
         if not (manifest and _suits(manifest["normalizer"], normalizer)):
             inputs, options = _origins(paths, normalizer)
             ctprep.build_corpus(inputs, work / "corpus", **options | dict(normalizer))
@@ -66,15 +66,8 @@ def choose(
         return texts
 
 
-def _corpus(path: str) -> dict[str, Any] | None:
-    name = files.join(path, MANIFEST)
-    manifest = files.read_json(name) if files.exists(name) else None
-    return manifest if isinstance(manifest, dict) and manifest.get("kind") == "corpus" else None
-
-
-def _suits(corpus: Mapping[str, Any], model: Mapping[str, Any]) -> bool:
-    styles = {own.get("style", DEFAULTS["corpus"]["style"]) for own in (corpus, model)}
-    return len(styles) == 1 and bool(corpus["cased"] or not model["cased"])
+def _suits(posts: Mapping[str, Any], model: Mapping[str, Any]) -> bool:
+    return corpus.style(posts) == corpus.style(model) and (posts["cased"] or not model["cased"])
 
 
 def _origins(paths: Sequence[str], normalizer: Mapping[str, Any]) -> tuple[list[str], Any]:
@@ -82,10 +75,10 @@ def _origins(paths: Sequence[str], normalizer: Mapping[str, Any]) -> tuple[list[
     inputs: list[str] = []
     options: dict[str, Any] = {"lang": "any", "no_keywords": True}
     for path in paths:
-        if (manifest := _corpus(path)) and not _suits(manifest["normalizer"], normalizer):
+        if (manifest := corpus.manifest(path)) and not _suits(manifest["normalizer"], normalizer):
             own = [entry["path"] for entry in manifest["inputs"]]
             if len(paths) > 1 or "selection" in manifest or not all(map(files.exists, own)):
-                style = normalizer.get("style", DEFAULTS["corpus"]["style"])
+                style = corpus.style(normalizer)
                 cased = " --cased" * (normalizer["cased"] and "style" not in normalizer)
                 raise InputError(
                     f"{path} is not in the teacher's text style. Give --posts the archive itself, "

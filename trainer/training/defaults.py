@@ -32,14 +32,22 @@ def model(texts: Sequence[str]) -> str:
     return name
 
 
+def rate(architecture: Architecture, factor: float = 1.0) -> float:
+    """A narrower model needs a higher one. It is rounded to one digit."""
+    return float(f"{factor * _PAPER_RATE * _narrowing(architecture) ** 1.3:.0e}")
+
+
+def _narrowing(architecture: Architecture) -> float:
+    return _PAPER_WIDTH / min(architecture.width, _PAPER_WIDTH)
+
+
 def recipe(given: Recipe, architecture: Architecture, rows: Rows) -> Recipe:
     """`given`, with a rate and epochs where it has none. BERT-Large gets those of the paper."""
-    narrowing = _PAPER_WIDTH / min(architecture.width, _PAPER_WIDTH)
-    rate = float(f"{_PAPER_RATE * narrowing**1.3:.0e}")
-    epochs = _PAPER_EPOCHS
+    narrowing, epochs = _narrowing(architecture), _PAPER_EPOCHS
     if narrowing > 1:
         needed = math.ceil(_LEAST_STEPS / math.ceil(len(rows) / given.batch_size))
         # Each of several labels is rare, and the model first learns to give none.
         factor = 2 if rows.multi_label else 1
         epochs = min(factor * max(needed, 2 if narrowing < 2 else 4), _MOST_EPOCHS)
-    return replace(given, learning_rate=given.learning_rate or rate, epochs=given.epochs or epochs)
+    chosen = given.learning_rate or rate(architecture)
+    return replace(given, learning_rate=chosen, epochs=given.epochs or epochs)

@@ -13,7 +13,7 @@ from typing import Any
 import ctprep
 from ctprep import InputError, OptionError
 from trainer.console import Progress, say
-from trainer.data.corpus import Corpus
+from trainer.data import corpus
 from trainer.data.packing import Arrays, prefetched
 from trainer.data.shards import Shards
 from trainer.data.source import InstanceSource
@@ -116,15 +116,14 @@ def load_inputs(options: Pretraining) -> tuple[Pretrained, InstanceSource]:
         raise InputError(
             f"{path} does not exist; run `ctprep make-instances` first, or name a corpus"
         )
-    stated, model = files.read_json(path), Pretrained.load(options.model)
+    model = Pretrained.load(options.model)
     given = {name: value for name, value in options.masking.items() if value is not None}
     data: InstanceSource
-    if isinstance(stated, dict) and stated.get("kind") == "corpus":
-        manifest = ctprep.read_manifest(json.dumps(stated), "corpus", path)
+    if manifest := corpus.manifest(options.instances):
         settings = ({} if model.architecture.has_nsp else {"nsp": "off"}) | given
-        data = Corpus(options.instances, manifest, model, settings | {"seed": options.seed})
+        data = corpus.Corpus(options.instances, manifest, model, settings | {"seed": options.seed})
     else:
-        manifest = ctprep.read_manifest(json.dumps(stated), "instances", path)
+        manifest = ctprep.read_manifest(json.dumps(files.read_json(path)), "instances", path)
         if other := [name for name, value in given.items() if manifest["options"][name] != value]:
             flag = "--" + other[0].replace("_", "-")
             raise OptionError(
