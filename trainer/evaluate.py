@@ -49,6 +49,12 @@ def parse_task(text: str, given: dict[str, Any]) -> Task:
 )
 @click.option("--model", "models", multiple=True, help="A hub name or a folder; repeat for more.")
 @click.option("--repeats", type=click.IntRange(min=2), default=10, help="Seeds per model and set.")
+@click.option(
+    "--labels",
+    multiple=True,
+    type=cli.COUNT,
+    help="Train on only this many rows. Repeat it to draw the gain against the number.",
+)
 @cli.output("runs/evaluate")
 @cli.recipe
 @cli.labelled
@@ -58,6 +64,7 @@ def main(
     run: str | None,
     models: tuple[str, ...],
     repeats: int,
+    labels: tuple[int, ...],
     output: str,
     overwrite: bool,
     **given: Any,
@@ -79,7 +86,7 @@ def main(
         entrants += [study.Entrant(model, model) for model in models]
         recipe, hardware = cli.take(Recipe, given), cli.take(Hardware, given)
         results = study.evaluate(
-            entrants, tasks, output, repeats, recipe, hardware, overwrite=overwrite
+            entrants, tasks, output, repeats, recipe, hardware, labels=labels, overwrite=overwrite
         )
     click.echo(comparison.markdown(results), nl=False)
 

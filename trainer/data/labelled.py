@@ -87,6 +87,22 @@ class DataSet:
     def labels(self) -> list[str]:
         return sorted(self.splits["train"].counts)
 
+    def limited(self, count: int, seed: int) -> DataSet:
+        """With `count` random training rows, in which each class has its share and at least one.
+
+        With the same seed, a larger `count` adds to the rows of a smaller one.
+        """
+        train, seen = self.splits["train"], Counter[str]()
+        groups = [classes(label) or ("",) for label in train.labels]
+        sizes, turns = Counter(name for group in groups for name in group), dict[int, float]()
+        if count < len(sizes):
+            raise InputError(f"--labels {count} is too few for a set with {len(sizes)} classes")
+        for row in np.random.default_rng(seed).permutation(len(train)).tolist():
+            turns[row] = min(seen[name] / sizes[name] for name in groups[row])
+            seen.update(groups[row])
+        chosen = sorted(sorted(turns, key=turns.__getitem__)[:count])
+        return replace(self, splits=self.splits | {"train": train.select(chosen)})
+
     def sources(self, tables: Tables) -> dict[str, Source]:
         """Each split as a manifest lists it among the inputs."""
         return {

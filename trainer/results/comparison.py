@@ -25,9 +25,13 @@ class Result:
     difference_margin: float
     delta_mp: float
     delta_mp_margin: float
+    labels: int | None = None
+    """The limit on training rows."""
 
 
-def compare(f1: Mapping[str, Sequence[Sequence[float]]], models: Sequence[str]) -> list[Result]:
+def compare(
+    f1: Mapping[str, Sequence[Sequence[float]]], models: Sequence[str], labels: int | None = None
+) -> list[Result]:
     """`f1[data set][model][repeat]`, with the base model first; several sets gain an average.
 
     A repeat has the same seed for every model, so the intervals are Student's t on paired
@@ -46,7 +50,14 @@ def compare(f1: Mapping[str, Sequence[Sequence[float]]], models: Sequence[str]) 
         return float(repeats.mean()), factor * float(repeats.std(ddof=1)) / math.sqrt(len(repeats))
 
     return [
-        Result(name, model, *summary(own[m], 1), *summary(difference[m], t), *summary(gain[m], t))
+        Result(
+            name,
+            model,
+            *summary(own[m], 1),
+            *summary(difference[m], t),
+            *summary(gain[m], t),
+            labels,
+        )
         for name, own, difference, gain in tables
         for m, model in enumerate(models)
     ]
@@ -74,6 +85,9 @@ def markdown(results: Sequence[Result]) -> str:
         rows.append(
             [*names, f"{100 * result.f1:.2f}", f"{100 * result.standard_error:.2f}", *gains]
         )
+    if results[0].labels:
+        for row, cell in zip(rows, ["Labels", *(f"{r.labels:,}" for r in results)], strict=True):
+            row.insert(0, cell)
     widths = [max(3, *map(len, column)) for column in zip(*rows, strict=True)]
     rows.insert(1, ["-" * width for width in widths])
     return "".join(f"| {' | '.join(map(str.ljust, row, widths, strict=True))} |\n" for row in rows)

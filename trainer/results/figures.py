@@ -1,13 +1,16 @@
-"""The paper's two figures and a confusion matrix, as PNG bytes."""
+"""The paper's two figures, learning curves and a confusion matrix, as PNG bytes."""
 
 import io
 from collections.abc import Mapping, Sequence
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter, StrMethodFormatter
 from sklearn.metrics import ConfusionMatrixDisplay
+
+from trainer.results.comparison import Result
 
 
 def pretraining(history: Sequence[dict[str, float]]) -> bytes:
@@ -56,6 +59,37 @@ def marginal_gain(
     axes.yaxis.set_major_formatter(PercentFormatter(1))
     axes.grid(axis="y", alpha=0.3)
     figure.legend(drawn, map(_plain, lines), loc="outside right upper", frameon=False)
+    return _png(figure)
+
+
+def learning_curves(results: Sequence[Result]) -> bytes:
+    """For each data set, each model's F1 and its ΔMP against the number of labels."""
+    names, models = (
+        list(dict.fromkeys(map(attrgetter(n), results))) for n in ("data_set", "model")
+    )
+    figure = Figure(figsize=(2 + 3.2 * len(names), 6), layout="constrained")
+    grid = figure.subplots(2, len(names), sharex=True, squeeze=False)
+    for name, (scores, gains) in zip(names, grid.T, strict=True):
+        drawn = []
+        for index, model in enumerate(models):
+            own = (r for r in results if (r.data_set, r.model) == (name, model))
+            points = map(attrgetter("labels", "f1", "delta_mp", "delta_mp_margin"), own)
+            (counts, f1, gain, margin), color = zip(*points, strict=True), f"C{index}"
+            drawn += scores.plot(counts, f1, "o-", ms=4, color=color)
+            if index:
+                places = np.multiply(counts, 1.03 ** (index - len(models) / 2))
+                gains.errorbar(places, gain, margin, marker="o", ms=4, elinewidth=1, color=color)
+        scores.set_title(_plain(name))
+        gains.axhline(0, color="grey", linewidth=0.8, zorder=0)
+        gains.set(xscale="log", xlabel="Training labels")
+        gains.set_xticks(counts, [f"{count:,}" for count in counts])
+        gains.minorticks_off()
+        for axes in (scores, gains):
+            axes.yaxis.set_major_formatter(PercentFormatter(1))
+            axes.grid(alpha=0.3)
+    grid[0, 0].set_ylabel("Macro F1")
+    grid[1, 0].set_ylabel("ΔMP, with 95% confidence interval")
+    figure.legend(drawn, map(_plain, models), loc="outside upper center", ncols=3, frameon=False)
     return _png(figure)
 
 

@@ -5,7 +5,7 @@ import gc
 from collections.abc import Sequence
 from functools import lru_cache
 from itertools import product
-from typing import Any
+from typing import Any, NamedTuple
 
 from ctprep import InputError, OptionError
 from ctprep.spreadsheet import csv_text
@@ -24,8 +24,8 @@ from trainer.training import defaults
 from trainer.training.finetuning import FineTuner, kept, model_source
 from trainer.training.run_folder import KEPT
 
-RUNS = "runs.json"
-_FILES = {RUNS, "results.md", "results.csv", "delta-mp.png"}
+RUNS, _CURVES = "runs.json", "labels.png"
+_FILES = {RUNS, "results.md", "results.csv", "delta-mp.png", _CURVES}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -33,6 +33,14 @@ class Entrant:
     name: str
     model: str
     step: int | None = None
+
+
+class _Trial(NamedTuple):
+    """A fine-tuning that every entrant gets."""
+
+    labels: int | None
+    data_set: str
+    seed: int
 
 
 def kept_models(run: str) -> list[Entrant]:
@@ -55,9 +63,13 @@ def evaluate(
     recipe: Recipe = Recipe(),
     hardware: Hardware = Hardware(),
     *,
+    labels: Sequence[int] = (),
     overwrite: bool = False,
 ) -> list[comparison.Result]:
-    """Run or resume the study. The first entrant is the base that the others are compared with."""
+    """Run or resume the study. The first entrant is the base that the others are compared with.
+
+    With `labels`, it is run on each of those numbers of training rows.
+    """
     names = [entrant.name for entrant in entrants]
     if len(set(names)) < max(2, len(names)):
         raise OptionError("a comparison needs two or more different models; name them with --model")
@@ -68,19 +80,21 @@ def evaluate(
     sources = [model_source(Pretrained.load(entrant.model), recipe) for entrant in entrants]
     load = lru_cache(1)(Pretrained.load)
     device, base = choose(hardware, load(entrants[0].model)), load(entrants[0].model).architecture
-    # Every model gets the recipe that suits the first, so that they differ in nothing else.
-    recipes = {
-        task.name: defaults.recipe(
-            dataclasses.replace(recipe, epochs=task.epochs or recipe.epochs),
-            base,
-            data[task.name].splits["train"],
-        )
-        for task in tasks
-    }
-    shared = dataclasses.asdict(recipes[tasks[0].name])
+    seeds, limits = range(recipe.seed, recipe.seed + repeats), sorted(set(labels)) or [None]
+    trials: dict[_Trial, tuple[DataSet, Recipe]] = {}
+    for limit, task, seed in product(limits, tasks, seeds):
+        part = data[task.name].limited(limit, seed) if limit else data[task.name]
+        own = dataclasses.replace(recipe, epochs=task.epochs or recipe.epochs, seed=seed)
+        # Every model gets the recipe that suits the first, so that they differ in nothing else.
+        own = defaults.recipe(own, base, part.splits["train"])
+        trials[_Trial(limit, task.name, seed)] = part, own
+    for name, whole in data.items():
+        if (count := len(whole.splits["train"])) < max(labels, default=0):
+            say(f"{name} has only {count:,} training rows, which all serve at a larger --labels")
+    shared = dataclasses.asdict(next(iter(trials.values()))[1])
     del shared["epochs"]
     described = [dataclasses.asdict(task) for task in tasks]
-    extent = {"repeats": repeats, "models": sources, "data": described}
+    extent = {"repeats": repeats, "models": sources, "data": described, "labels": list(labels)}
     with Output(
         output,
         "evaluate",
@@ -92,31 +106,33 @@ def evaluate(
         overwrite=overwrite,
     ) as folder:
         runs = files.read_json(folder.path(RUNS)) if RUNS in folder else {}
-        seeds = range(recipe.seed, recipe.seed + repeats)
-        keys: dict[tuple[int, str, int], str] = {}
-        for index, task, seed in product(range(len(entrants)), tasks, seeds):
-            own = dataclasses.replace(recipes[task.name], seed=seed)
-            keys[index, task.name, seed] = _key(sources[index], data[task.name], own)
+        keys = {
+            (entrant, trial): _key(source, *trials[trial])
+            for (entrant, source), trial in product(zip(entrants, sources, strict=True), trials)
+        }
         pending = len(set(keys.values()) - runs.keys())
         with Progress("runs", pending) as progress:
-            for (index, name, seed), key in keys.items():
+            for (entrant, trial), key in keys.items():
                 if key not in runs:
-                    entrant = entrants[index]
-                    own = dataclasses.replace(recipes[name], seed=seed)
-                    scores = _run(load(entrant.model), data[name], own, device, pending)
-                    pending = 0
-                    about = {"model": entrant.name, "data_set": name, "seed": seed}
-                    runs[key] = about | {"epochs": own.epochs, "dev": scores}
+                    part, own = trials[trial]
+                    scores, pending = _run(load(entrant.model), part, own, device, pending), 0
+                    about = {"model": entrant.name, **trial._asdict(), "epochs": own.epochs}
+                    runs[key] = about | {"dev": scores}
                     folder.write([(RUNS, files.json_text(runs))])
+                    name = trial.data_set + (f", {trial.labels:,} labels" if trial.labels else "")
                     f1 = 100 * scores["macro_f1"]
-                    say(f"{name}, {entrant.name}, seed {seed}: macro F1 {f1:.2f}")
+                    say(f"{name}, {entrant.name}, seed {trial.seed}: macro F1 {f1:.2f}")
                     progress.update()
 
-        found: dict[str, list[list[float]]] = {name: [[] for _ in entrants] for name in data}
-        for (index, name, _), key in keys.items():
-            found[name][index].append(runs[key]["dev"]["macro_f1"])
-        results = comparison.compare(found, names)
-        folder.write(_reports(results, entrants))
+        def f1s(entrant: Entrant, limit: int | None, name: str) -> list[float]:
+            found = (runs[keys[entrant, _Trial(limit, name, seed)]] for seed in seeds)
+            return [run["dev"]["macro_f1"] for run in found]
+
+        results = []
+        for limit in limits:
+            table = {name: [f1s(entrant, limit, name) for entrant in entrants] for name in data}
+            results += comparison.compare(table, names, limit)
+        folder.write(_reports(results, entrants), instead_of=folder.names(_CURVES))
         rows = {name: {split: len(r) for split, r in d.splits.items()} for name, d in data.items()}
         skipped = [row for data_set in data.values() for row in data_set.skipped]
         folder.finish({"runs": len(keys), "rows": rows, "skipped": skipped})
@@ -145,7 +161,9 @@ def _reports(results: list[comparison.Result], entrants: Sequence[Entrant]) -> F
     yield "results.csv", csv_text([header, *map(dataclasses.astuple, results)])
     yield "results.md", comparison.markdown(results)
     lines: dict[str, list[tuple[float, float]]] = {}
-    for result in results:
+    if results[0].labels:
+        yield _CURVES, figures.learning_curves(results)
+    for result in (own for own in results if own.labels == results[-1].labels):
         lines.setdefault(result.data_set, []).append((result.delta_mp, result.delta_mp_margin))
     steps = [entrant.step for entrant in entrants if entrant.step is not None]
     axis: Any = steps if len(steps) == len(entrants) else [entrant.name for entrant in entrants]
