@@ -118,9 +118,9 @@ class TensorFlowEngine(Engine):
 def _update(states: list[tuple[str, Any]], sums: list[Tensor], rates: Tensor) -> Tensor:
     total, *gradients = sums
     norm, factor = adamw.clipping(gradients)
-    for (name, state), gradient in zip(states, gradients, strict=True):
-        values = adamw.update(name, *state, factor * gradient, rates)
-        for variable, value in zip(state, values, strict=True):
+    for (name, (weight, m, v)), gradient in zip(states, gradients, strict=True):
+        values = adamw.update(name, weight, m, v, factor * gradient, rates)
+        for variable, value in zip((weight, m, v), values, strict=True):
             variable.assign(value, read_value=False)
     return tf.stack([total, norm])
 

@@ -80,7 +80,8 @@ def evaluate(
     sources = [model_source(Pretrained.load(entrant.model), recipe) for entrant in entrants]
     load = lru_cache(1)(Pretrained.load)
     device, base = choose(hardware, load(entrants[0].model)), load(entrants[0].model).architecture
-    seeds, limits = range(recipe.seed, recipe.seed + repeats), sorted(set(labels)) or [None]
+    seeds = range(recipe.seed, recipe.seed + repeats)
+    limits: Sequence[int | None] = sorted(set(labels)) if labels else [None]
     trials: dict[_Trial, tuple[DataSet, Recipe]] = {}
     for limit, task, seed in product(limits, tasks, seeds):
         part = data[task.name].limited(limit, seed) if limit else data[task.name]
