@@ -106,7 +106,7 @@ class Distilling:
     """By default `POOL`, or as many as fit in a time limit."""
     time_limit: float | None = None
     """In seconds."""
-    epochs: int = 8
+    epochs: int = 12
     seed: int = 42
 
 

@@ -79,11 +79,13 @@ def asked(monkeypatch):
 )
 def test_padded_batches_hold_every_post_once(rows, size, replicas, shuffled):
     found = []
-    for batch in Padded(rows).batches(
+    for batch in Padded(rows, replicas > 1).batches(
         size, replicas, (shuffled and np.random.default_rng(0)) or None
     ):
-        for post in batch["instances"][batch["instances"] >= 0]:
-            found.append((post, batch["token_ids"][batch["owners"] == post].tolist()))
+        for replica, row in np.argwhere(batch["instances"] >= 0):
+            entries = batch["entries"][replica, row]
+            tokens = batch["tokens"][replica, entries[entries > 0]]
+            found.append((batch["instances"][replica, row], tokens.tolist()))
     assert sorted(found) == list(enumerate(rows))
 
 

@@ -15,12 +15,17 @@ _SORTED_BATCHES = 8
 
 
 class Padded:
-    """The token ids of many posts. Places and rows that only pad have the owner -1."""
+    """The token ids of many posts.
 
-    def __init__(self, posts: Sequence[Sequence[int]]) -> None:
+    A batch lists its distinct `tokens`, and its `entries` are places in that list. Entry 0 pads,
+    and so does the instance -1.
+    """
+
+    def __init__(self, posts: Sequence[Sequence[int]], few_shapes: bool) -> None:
+        self._few_shapes = few_shapes
         self._lengths = np.fromiter(map(len, posts), np.int64, len(posts))
         self._starts = np.cumsum(self._lengths) - self._lengths
-        self.ids = np.fromiter(itertools.chain(*posts, [0]), np.int32)
+        self._ids = np.fromiter(itertools.chain(*posts, [-1]), np.int32)
         """Those of all posts in a row, and then the one that pads."""
 
     def batches(
@@ -40,13 +45,16 @@ class Padded:
     def _batch(self, instances: NDArray[np.int32], random: np.random.Generator | None) -> Arrays:
         lengths = np.where(instances >= 0, self._lengths[instances], 0)[..., None]
         places = np.arange(max(1, -(-lengths.max() // _STEP)) * _STEP)
-        present = places < lengths
-        ids = self.ids[np.where(present, self._starts[instances][..., None] + places, -1)]
-        noise = random.integers(1 << 32, size=ids.shape) if random else np.zeros_like(ids)
+        ids = self._ids[np.where(places < lengths, self._starts[instances][..., None] + places, -1)]
+        tokens, entries = np.unique(np.append(-1, ids), return_inverse=True)
+        count, noise = (instances >= 0).sum(), np.zeros(len(tokens) + instances.size, np.uint32)
+        if random:
+            noise[: len(tokens) + count] = random.integers(1 << 32, size=len(tokens) + count)
+        spare = ids.size + 1 - len(tokens) if self._few_shapes else 0
+        shared = {"tokens": tokens.clip(0).astype(np.int32), "noise": noise[: len(tokens)]}
         return {
             "instances": instances,
-            "instance_count": np.full(len(instances), (instances >= 0).sum(), np.float32),
-            "owners": np.where(present, instances[..., None], np.int32(-1)),
-            "token_ids": ids,
-            "noise": noise.astype(np.uint32),
-        }
+            "instance_count": np.full(len(instances), count, np.float32),
+            "entries": entries[1:].reshape(ids.shape).astype(np.int32),
+            "row_noise": noise[len(tokens) :].reshape(instances.shape),
+        } | {n: np.tile(np.pad(own, (0, spare)), (len(instances), 1)) for n, own in shared.items()}

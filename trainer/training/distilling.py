@@ -30,8 +30,8 @@ from trainer.training.pace import Clock
 from trainer.training.student_training import StudentInTraining
 from trainer.training.teacher import Teacher
 
-# Softer targets say more of how the teacher ranks the posts. A gold label is softened to match.
-_TEMPERATURE, _GOLD_DOUBT = 2.0, 0.1
+# A calibrated teacher is never quite sure, and a gold label is softened to match.
+_GOLD_DOUBT = 0.1
 # Of a time limit, the teacher and then the student must be done when these shares have passed.
 _TEACHER_DONE, _STUDENT_DONE = 0.75, 0.95
 _LARGEST_POOL = 1_000_000
@@ -181,7 +181,7 @@ def _targets(teacher: Classifier, gold: Rows, logits: NDArray[np.float32]) -> ND
     """The probabilities to learn, for the gold rows and then for the pool."""
     truth = indicators(gold.labels, teacher.labels)
     softened = (1 - _GOLD_DOUBT) * truth + _GOLD_DOUBT * truth.mean(axis=0)
-    soft = calibration.probabilities(logits / _TEMPERATURE, teacher.multi_label)
+    soft = calibration.probabilities(logits, teacher.multi_label)
     return np.concatenate([softened, soft], dtype=np.float32)
 
 

@@ -22,7 +22,9 @@ from trainer.storage.output import Files
 from trainer.training.loop import Loop, Schedule
 from trainer.training.pace import Clock
 
-_BATCH_SIZE, _RATE, _WARMUP_SHARE = 64, 3e-3, 0.05
+_RATE, _WARMUP_SHARE = 2e-3, 0.05
+# A larger batch repeats more of its tokens, and so is cheaper. Few posts need small ones.
+_SMALLEST_BATCH, _LARGEST_BATCH, _EPOCH_STEPS = 32, 128, 200
 _STEPS_AT_ONCE = 20
 
 type Logits = Callable[[Tensors], Tensor]
@@ -55,10 +57,11 @@ class StudentInTraining(Classifier):
         seconds: float = math.inf,
     ) -> int:
         """Train for so many epochs or, if they do not fit, seconds. It gives the steps taken."""
-        steps = epochs * math.ceil(len(texts) / _BATCH_SIZE)
+        size = min(max(len(texts) // _EPOCH_STEPS, _SMALLEST_BATCH), _LARGEST_BATCH)
+        steps = epochs * math.ceil(len(texts) / size)
         schedule = Schedule(_RATE, steps, int(_WARMUP_SHARE * steps), decay=True)
-        loop, clock = Loop(self, self._loss, schedule, (student.EMBEDDINGS,)), Clock()
-        batches = prefetched(self._batches(self._padded(texts), targets), 4)
+        loop, clock = Loop(self, self._loss, schedule, (student.WORDS,)), Clock()
+        batches = prefetched(self._batches(self._padded(texts), targets, size), 4)
         with Progress("steps", steps) as progress:
             while (count := min(_STEPS_AT_ONCE, loop.schedule.steps - loop.step)) > 0:
                 for batch in itertools.islice(batches, count):
@@ -72,7 +75,7 @@ class StudentInTraining(Classifier):
 
     def logits(self, texts: Sequence[str]) -> NDArray[np.float32]:
         result = np.zeros((len(texts), len(self.labels)), np.float32)
-        for batch in self._padded(texts).batches(_BATCH_SIZE, self.engine.replicas):
+        for batch in self._padded(texts).batches(_LARGEST_BATCH, self.engine.replicas):
             used = batch["instances"] >= 0
             result[batch["instances"][used]] = self._apply(batch)["logits"][used]
         return result
@@ -92,13 +95,13 @@ class StudentInTraining(Classifier):
         return student.export(folder, self._teacher.model, weights, self.labels, notes)
 
     def _padded(self, texts: Sequence[str]) -> Padded:
-        return Padded([ids[1:-1] for ids in self._teacher.encode(texts)])
+        return Padded([ids[1:-1] for ids in self._teacher.encode(texts)], self.engine.few_shapes)
 
     def _loss(self, logits: Logits, batch: Tensors) -> Tensor:
         return classification_loss(logits(batch), batch, self.multi_label)
 
-    def _batches(self, posts: Padded, targets: NDArray[np.float32]) -> Iterator[Arrays]:
+    def _batches(self, posts: Padded, targets: NDArray[np.float32], size: int) -> Iterator[Arrays]:
         random = np.random.default_rng(self._seed)
         while True:
-            for batch in posts.batches(_BATCH_SIZE, self.engine.replicas, random):
+            for batch in posts.batches(size, self.engine.replicas, random):
                 yield batch | {"targets": targets[batch["instances"]]}
