@@ -69,7 +69,7 @@ def test_twenty_steps_are_those_of_tf_models_official(device, warmup, decay):
     adamw = optimization.create_optimizer(0.01, 20, warmup, end_lr=0.0 if decay else 0.01)
     norms = []
     for slope in slopes:
-        loop.train({"owners": slope[None]})
+        loop.train({"instances": slope[None]})
         gradients = [2 * slope * weight for weight in theirs]
         adamw.apply_gradients(zip(gradients, theirs, strict=True))
         norms.append(tf.linalg.global_norm(gradients))
