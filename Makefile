@@ -2,6 +2,7 @@ PYTHON ?= python3
 VENV := $(CURDIR)/.venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/uv pip install --python $(BIN)/python --reinstall-package ctprep
+PYTEST := $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 TINY := google/bert_uncased_L-2_H-128_A-2
 export PYO3_PYTHON := $(BIN)/python
 # Without bytecode on disk, every import of TensorFlow takes ten seconds longer.
@@ -29,8 +30,8 @@ test: $(BIN)/uv programs
 	$(INSTALL) ".[train,ray]" --group test
 	$(MAKE) lint
 	cargo test --locked
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
-	KERAS_BACKEND=jax $(BIN)/pytest --numprocesses 2 --dist loadfile -m engine tests/training
+	$(PYTEST)
+	KERAS_BACKEND=jax $(PYTEST) -m engine tests/training
 
 lint:
 	cargo fmt --all --check
