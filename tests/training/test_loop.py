@@ -62,7 +62,7 @@ def test_twenty_steps_are_those_of_tf_models_official(device, warmup, decay):
     network = SimpleNamespace(engine=engine, weights=engine.place(start), bind=lambda f, **_: f)
     loop = Loop(
         network,
-        lambda weights, batch: sum(ops.sum(batch["owners"] * w * w) for w in weights.values()),
+        lambda weights, batch: sum(ops.sum(batch["instances"] * w * w) for w in weights.values()),
         Schedule(0.01, 20, warmup, decay),
     )
     theirs = [tf.Variable(value, name=name) for name, value in start.items()]
