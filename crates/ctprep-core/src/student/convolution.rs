@@ -1,5 +1,6 @@
 //! The embeddings and the convolution, folded into one row of 16-bit integers for each token.
 
+use std::io;
 use std::iter::repeat_n;
 use std::sync::OnceLock;
 
@@ -10,17 +11,18 @@ use wide::{f32x8, i16x8};
 use super::dense::Dense;
 use super::kernel::{LANES, Line, Row, pool};
 use crate::output::values;
+use crate::prefetch::prefetch;
 
 /// The most tokens that one position may see.
 pub(super) const MOST_WIDTH: usize = 7;
 
-/// The tokens that are folded together. One alone would spend its time waiting for the filters.
-const GROUP: usize = 4;
+/// The tokens that are folded together. Their rows fill a few large pages of memory.
+const GROUP: usize = 1 << 13;
 
 /// The rows of a group of tokens.
 struct Folded {
-    lines: Box<[Line]>,
-    scales: [f32; GROUP],
+    lines: MmapMut,
+    scales: Vec<f32>,
 }
 
 /// Rows of float32, where they lie in the bytes of their file.
@@ -36,7 +38,7 @@ pub(super) struct Convolution {
     bias: Vec<f32>,
     width: usize,
     tokens: usize,
-    /// Each is folded when it is first needed, since a small job meets few of the tokens.
+    /// Each group is folded when it is first needed, since a small job meets few of the tokens.
     folded: Vec<OnceLock<Folded>>,
     /// For the places outside a post.
     zeros: Vec<Line>,
@@ -56,53 +58,46 @@ impl Convolution {
             let (line, lane) = (output / LANES, output % LANES);
             weight[(line % width * dimensions + dimension) * channels + line / width * LANES + lane]
         });
-        let folded = (0..tokens.div_ceil(GROUP)).map(|_| OnceLock::new()).collect();
         let zeros = vec![Line::zeroed(); width * channels / LANES];
+        let folded = (0..tokens.div_ceil(GROUP)).map(|_| OnceLock::new()).collect();
         Self { embeddings, filters, bias, width, tokens, folded, zeros }
     }
 
     /// The memory that it takes once every token is folded.
     pub fn bytes(&self) -> usize {
-        let lines = self.folded.len() * GROUP * (self.zeros.len() + 1);
-        self.embeddings.file.len() + lines * size_of::<Line>()
+        self.embeddings.file.len() + self.tokens * (size_of_val(&self.zeros[..]) + size_of::<f32>())
     }
 
     #[cold]
-    fn fold(&self, group: usize) -> Folded {
+    fn fold(&self, number: usize) -> Folded {
         let length = size_of::<f32>() * self.filters.inputs();
         let Embeddings { file, start } = &self.embeddings;
-        let ids = group * GROUP..self.tokens.min((group + 1) * GROUP);
-        let bytes = &file[start + ids.start * length..start + ids.end * length];
-        let mut exact = Vec::new();
-        self.filters.apply(&values(bytes).collect::<Vec<f32>>(), &mut exact);
-        let (mut lines, mut scales) = (Vec::with_capacity(exact.len() / LANES), [0.0; GROUP]);
-        for (row, scale) in exact.chunks(self.filters.outputs()).zip(&mut scales) {
-            let vectors = || row.as_chunks().0.iter().map(|&eight| f32x8::from(eight));
-            let largest = vectors().fold(f32x8::ZERO, |largest, own| largest.fast_max(own.abs()));
-            *scale = largest.to_array().into_iter().fold(1e-30, f32::max) / f32::from(i16::MAX);
-            let round = |eight: [f32; 8]| {
-                let value = f32x8::from(eight);
-                let units = value / f32x8::splat(*scale) + f32x8::HALF.copysign(value);
-                i16x8::from_i32x8_saturate(units.fast_trunc_int())
-            };
-            let line = |&own: &[f32; LANES]| -> Line {
-                bytemuck::cast(bytemuck::cast::<_, [[f32; 8]; LANES / 8]>(own).map(round))
-            };
-            lines.extend(row.as_chunks().0.iter().map(line));
+        let ids = number * GROUP..self.tokens.min((number + 1) * GROUP);
+        let mut lines =
+            large_pages(ids.len() * size_of_val(&self.zeros[..])).expect("memory for the student");
+        let mut rows = bytemuck::cast_slice_mut(&mut lines).chunks_mut(self.filters.outputs() / 8);
+        let (mut scales, mut exact) = (Vec::new(), Vec::new());
+        for some in file[start + ids.start * length..start + ids.end * length].chunks(32 * length) {
+            self.filters.apply(&values(some).collect::<Vec<f32>>(), &mut exact);
+            let pairs = exact.chunks(self.filters.outputs()).zip(&mut rows);
+            scales.extend(pairs.map(|(exact, row)| round(exact, row)));
         }
-        Folded { lines: lines.into(), scales }
+        Folded { lines, scales }
     }
 
     /// Adds to `features` the maximum of each channel over the post, and then its mean.
     pub fn apply<'a>(&'a self, ids: &[u32], rows: &mut Vec<Row<'a>>, features: &mut Vec<f32>) {
         let outside = repeat_n(Row { lines: &self.zeros, scale: 0.0 }, self.width / 2);
-        let length = self.zeros.len();
+        let length = size_of_val(&self.zeros[..]);
         rows.clear();
         rows.extend(outside.clone());
         rows.extend(ids.iter().map(|&id| {
             let (group, at) = (id as usize / GROUP, id as usize % GROUP);
             let Folded { lines, scales } = self.folded[group].get_or_init(|| self.fold(group));
-            Row { lines: &lines[at * length..][..length], scale: scales[at] }
+            let lines = bytemuck::cast_slice(&lines[at * length..][..length]);
+            // The kernel asks for each later block itself.
+            prefetch(lines, self.width);
+            Row { lines, scale: scales[at] }
         }));
         rows.extend(outside);
         let before = features.len();
@@ -117,4 +112,24 @@ impl Convolution {
         let share = 1.0 / ids.len().max(1) as f32;
         sums.iter_mut().for_each(|sum| *sum *= share);
     }
+}
+
+/// Writes `exact` as integers, and gives what one unit of them is worth.
+fn round(exact: &[f32], out: &mut [i16x8]) -> f32 {
+    let vectors = || exact.as_chunks().0.iter().map(|&eight| f32x8::from(eight));
+    let largest = vectors().fold(f32x8::ZERO, |largest, own| largest.fast_max(own.abs()));
+    let scale = largest.to_array().into_iter().fold(1e-30, f32::max) / f32::from(i16::MAX);
+    for (out, value) in out.iter_mut().zip(vectors()) {
+        let units = value / f32x8::splat(scale) + f32x8::HALF.copysign(value);
+        *out = i16x8::from_i32x8_saturate(units.fast_trunc_int());
+    }
+    scale
+}
+
+/// Zeros. Touching small pages, and finding them again, takes longer than using them.
+pub(super) fn large_pages(length: usize) -> io::Result<MmapMut> {
+    let bytes = MmapMut::map_anon(length)?;
+    #[cfg(target_os = "linux")]
+    let _ = bytes.advise(memmap2::Advice::HugePage);
+    Ok(bytes)
 }

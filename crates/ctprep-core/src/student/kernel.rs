@@ -3,6 +3,7 @@
 
 use bytemuck::{Pod, Zeroable};
 
+#[cfg(target_arch = "x86_64")]
 use crate::prefetch::prefetch;
 
 /// The channels of a *block*, which are worked on together.
@@ -30,7 +31,6 @@ pub(super) fn pool<const WIDTH: usize>(
     maxima: &mut [f32],
     sums: &mut [f32],
 ) {
-    rows.iter().for_each(|row| prefetch(row.lines, WIDTH));
     let outputs = maxima.as_chunks_mut().0.iter_mut().zip(sums.as_chunks_mut().0);
     for (block, (bias, (max, sum))) in bias.as_chunks().0.iter().zip(outputs).enumerate() {
         #[cfg(target_arch = "x86_64")]

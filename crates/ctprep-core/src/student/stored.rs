@@ -11,7 +11,7 @@ use serde::Deserialize;
 use serde_json::Value;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::convolution::{Convolution, Embeddings, MOST_WIDTH};
+use super::convolution::{Convolution, Embeddings, MOST_WIDTH, large_pages};
 use super::dense::Dense;
 use super::kernel::LANES;
 use super::{Classes, Student};
@@ -96,12 +96,9 @@ impl Config {
     }
 }
 
-/// The whole file. In large pages, since touching small ones takes longer than reading.
 fn read(path: &Path) -> io::Result<MmapMut> {
     let mut file = File::open(path)?;
-    let mut bytes = MmapMut::map_anon(file.metadata()?.len() as usize)?;
-    #[cfg(target_os = "linux")]
-    let _ = bytes.advise(memmap2::Advice::HugePage);
+    let mut bytes = large_pages(file.metadata()?.len() as usize)?;
     file.read_exact(&mut bytes).map(|()| bytes)
 }
 

@@ -74,7 +74,8 @@ fn push_text(mut text: &str, style: Style, out: &mut Normalized) {
     let mut left_at_link = usize::MAX;
     loop {
         if left_at_link > text.len() {
-            left_at_link = text.find(link).map_or(0, |at| text.len() - at);
+            left_at_link = memchr::memmem::find(text.as_bytes(), link.as_bytes())
+                .map_or(0, |at| text.len() - at);
         }
         // Most words are plain ASCII with one space between them, and go out together.
         let plain = ascii::printable(&text[..text.len() - left_at_link], true);
